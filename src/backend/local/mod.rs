@@ -1,0 +1,160 @@
+//! The local engine: Llama and Qwen2 models, with all pending calls batched and prefixes reused.
+
+mod blocks;
+mod checkpoint;
+mod cpu;
+mod device;
+mod forward;
+pub mod hub;
+mod inspect;
+mod sampling;
+mod scheduler;
+mod shape;
+mod tensor;
+mod tokenizer;
+mod weights;
+
+pub use checkpoint::{Checkpoint, Pin};
+pub use device::{Hardware, Options, Placement};
+pub use inspect::next_logits;
+
+use super::{Backend, Notify, Ticket};
+use crate::chat::{Reply, Request};
+use crate::error::{Error, Result};
+use scheduler::{Finished, Job, Scheduler};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::Duration;
+use tokenizer::ChatTokenizer;
+
+/// One copy of the model on each device, each with its own thread.
+pub struct Engine {
+    identity: Arc<str>,
+    tokenizer: ChatTokenizer,
+    context: usize,
+    workers: Vec<Worker>,
+    assigned: HashMap<Ticket, usize>,
+    finished: Receiver<Result<Vec<Finished>>>,
+    batch: usize,
+    /// Replies run to their token cap, so that a benchmark does equal work everywhere.
+    pub ignore_stop_tokens: bool,
+    pub hardware: Hardware,
+}
+
+struct Worker {
+    jobs: Sender<Job>,
+    open: usize,
+}
+
+impl Engine {
+    pub fn start(checkpoint: &Checkpoint, placement: &Placement, notify: &Notify) -> Result<Self> {
+        let (report, finished) = channel();
+        let (schedulers, hardware) = placement.load(checkpoint, notify)?;
+        let batch = schedulers.iter().map(|scheduler| scheduler.limits.batch).sum();
+        let start = |scheduler| {
+            let (jobs, inbox) = channel();
+            let report = report.clone();
+            std::thread::spawn(move || work(scheduler, &inbox, &report));
+            Worker { jobs, open: 0 }
+        };
+        Ok(Self {
+            identity: checkpoint.pin.identity().into(),
+            tokenizer: checkpoint.tokenizer.clone(),
+            context: checkpoint.shape.context,
+            workers: schedulers.into_iter().map(start).collect(),
+            assigned: HashMap::new(),
+            ignore_stop_tokens: false,
+            finished,
+            batch,
+            hardware,
+        })
+    }
+}
+
+/// Ends when the engine is dropped, or after reporting a fault.
+fn work(mut scheduler: Scheduler, inbox: &Receiver<Job>, report: &Sender<Result<Vec<Finished>>>) {
+    loop {
+        if scheduler.is_idle() {
+            let Ok(job) = inbox.recv() else { return };
+            scheduler.add(job);
+        }
+        inbox.try_iter().for_each(|job| scheduler.add(job));
+        let finished = scheduler.step();
+        let failed = finished.is_err();
+        if report.send(finished).is_err() || failed {
+            return;
+        }
+    }
+}
+
+fn stopped() -> Error {
+    Error::runtime(
+        "the engine stopped unexpectedly; every finished call is saved, and the same command resumes",
+    )
+}
+
+impl Backend for Engine {
+    fn serves(&self, request: &Request) -> bool {
+        request.agent == self.identity
+    }
+
+    fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
+        let prompt = self.tokenizer.encode_chat(&request.messages)?;
+        let (length, reply) = (prompt.len(), request.sampler.max_new_tokens as usize);
+        if length + reply > self.context {
+            return Err(Error::input(format!(
+                "a prompt of {length} tokens and a reply of up to {reply} do not fit the model's context of {}. \
+                 Lower --max-new-tokens, shorten the prompts or the history, or use a model with a longer context",
+                self.context
+            )));
+        }
+        let stop_tokens =
+            if self.ignore_stop_tokens { Vec::new() } else { self.tokenizer.stop_tokens.clone() };
+        let choices = request.choices.iter().map(|choice| self.tokenizer.encode_reply(choice));
+        let choices = choices.collect::<Result<_>>()?;
+        let job =
+            Job { ticket, prompt, sampler: request.sampler, seed: request.call_seed, stop_tokens, choices };
+        let least_busy =
+            (0..self.workers.len()).min_by_key(|&worker| self.workers[worker].open).ok_or_else(stopped)?;
+        self.assigned.insert(ticket, least_busy);
+        self.workers[least_busy].open += 1;
+        // A worker that has gone has left its reason for the next poll.
+        let _ = self.workers[least_busy].jobs.send(job);
+        Ok(())
+    }
+
+    fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>> {
+        if self.assigned.is_empty() {
+            return Ok(Vec::new());
+        }
+        let finished = loop {
+            match self.finished.recv_timeout(patience) {
+                Ok(Ok(finished)) if finished.is_empty() && !patience.is_zero() => break finished,
+                Ok(Ok(finished)) if finished.is_empty() => {}
+                Ok(finished) => break finished?,
+                Err(RecvTimeoutError::Timeout) => return Ok(Vec::new()),
+                Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
+            }
+        };
+        let reply = |done: Finished| {
+            let worker = self.assigned.remove(&done.ticket).expect("a ticket is answered once");
+            self.workers[worker].open -= 1;
+            let reply = Reply {
+                text: self.tokenizer.decode(&done.tokens)?,
+                finish_reason: if done.stopped { Reply::STOP } else { Reply::LENGTH }.into(),
+                prompt_tokens: done.prompt_tokens as u32,
+                completion_tokens: done.tokens.len() as u32 + u32::from(done.stopped),
+            };
+            Ok((done.ticket, reply))
+        };
+        finished.into_iter().map(reply).collect()
+    }
+
+    fn batch(&self) -> usize {
+        self.batch
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,26 @@
+//! Who answers a request.
+
+pub mod local;
+pub mod scripted;
+
+use crate::chat::{Reply, Request};
+use crate::error::Result;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Tells the caller which request a reply belongs to.
+pub type Ticket = usize;
+
+/// Takes many requests, and yields replies as they finish.
+pub trait Backend {
+    fn serves(&self, request: &Request) -> bool;
+    fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()>;
+    /// The replies that are ready, after waiting up to `patience` for the first. A fault is an error,
+    /// never a reply.
+    fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>>;
+    /// How many requests it works on at once.
+    fn batch(&self) -> usize;
+}
+
+/// Passes a line of news to whoever shows it.
+pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;

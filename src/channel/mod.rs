@@ -1,0 +1,155 @@
+//! Arms: what is done to an event on its way to a seat. Nothing here knows a game.
+
+mod numbers;
+mod spec;
+mod text;
+
+pub use spec::{Effect, Force, Intervention, Numbers};
+
+use crate::digest::Stream;
+use crate::error::Mistake;
+use crate::event::{self, Channel, Event, Seat};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// An intervention with its names resolved.
+#[derive(Debug)]
+struct Rule {
+    channel: Channel,
+    from: Option<Seat>,
+    to: Option<Seat>,
+    rounds: RangeInclusive<u32>,
+    effect: Effect,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    rules: Vec<Rule>,
+}
+
+/// What a delivery may draw on besides the event.
+pub struct Surroundings<'a> {
+    pub seed: u32,
+    pub replicate: u32,
+    /// The moves on offer, in rising order, where they are numbers.
+    pub menu: &'a [f64],
+    /// The log of the game that this one is yoked to.
+    pub donor: &'a [Event],
+}
+
+pub struct Delivery {
+    /// `None` when the event is dropped.
+    pub text: Option<Arc<str>>,
+    pub targeted: bool,
+}
+
+impl Arm {
+    pub fn new(
+        interventions: &[Intervention],
+        seats: &[String],
+        rounds: u32,
+        fork_round: Option<u32>,
+    ) -> Result<Self, Mistake> {
+        let resolve = |intervention: &Intervention| {
+            intervention.validate()?;
+            let seat = |path, name: &Option<String>| {
+                name.as_ref().map(|name| Mistake::find(path, "seat", name, seats)).transpose()
+            };
+            Ok(Rule {
+                channel: intervention.channel,
+                from: seat("from", &intervention.from)?,
+                to: seat("to", &intervention.to)?,
+                rounds: intervention.rounds.resolve(rounds, fork_round)?,
+                effect: intervention.effect.clone(),
+            })
+        };
+        let rules = interventions.iter().enumerate();
+        let rules = rules.map(|(place, rule)| resolve(rule).map_err(|mistake: Mistake| mistake.under(place)));
+        Ok(Self { rules: rules.collect::<Result<_, _>>()? })
+    }
+
+    /// Applies the rules in order. A seat always gets its own events as it sent them.
+    pub fn deliver(&self, event: &Event, recipient: Seat, around: &Surroundings) -> Delivery {
+        let mut delivery = Delivery { text: Some(event.text.clone()), targeted: false };
+        if event.sender == Some(recipient) {
+            return delivery;
+        }
+        for (place, rule) in self.rules.iter().enumerate() {
+            let selected = rule.channel == event.channel
+                && rule.rounds.contains(&event.round)
+                && rule.from.is_none_or(|seat| event.sender == Some(seat))
+                && rule.to.is_none_or(|seat| seat == recipient)
+                && !matches!(rule.effect, Effect::Force(_));
+            if selected {
+                let sender = event.sender.map_or(0, |seat| seat as u32 + 1);
+                let coordinates = [
+                    around.seed,
+                    around.replicate,
+                    event.round,
+                    event.step,
+                    event.channel as u32,
+                    sender,
+                    recipient as u32,
+                    place as u32,
+                ];
+                let mut random = Stream::new("intervention", &coordinates.map(u64::from));
+                delivery.targeted = true;
+                delivery.text =
+                    delivery.text.and_then(|text| apply(&rule.effect, text, event, around, &mut random));
+            }
+        }
+        delivery
+    }
+
+    pub fn force(&self, seat: Seat, round: u32) -> Option<&Force> {
+        self.rules.iter().rev().find_map(|rule| match &rule.effect {
+            Effect::Force(force) if rule.from == Some(seat) && rule.rounds.contains(&round) => Some(force),
+            _ => None,
+        })
+    }
+
+    pub fn first_round(&self) -> Option<u32> {
+        self.rules.iter().map(|rule| *rule.rounds.start()).min()
+    }
+
+    /// The arm whose game on another seed this one borrows from.
+    pub fn donor_arm(&self) -> Option<&str> {
+        self.rules.iter().find_map(|rule| match &rule.effect {
+            Effect::Yoke { arm } => Some(arm.as_str()),
+            _ => None,
+        })
+    }
+}
+
+fn apply(
+    effect: &Effect,
+    sent: Arc<str>,
+    event: &Event,
+    around: &Surroundings,
+    random: &mut Stream,
+) -> Option<Arc<str>> {
+    let menu = around.menu;
+    let delivered = match effect {
+        Effect::Drop => return None,
+        Effect::Force(_) => return Some(sent),
+        Effect::Yoke { .. } => {
+            let place =
+                |event: &Event| (event.round, event.step, event.sender, event.channel, event.audience);
+            let twin =
+                event::since(around.donor, event.round).iter().find(|twin| place(twin) == place(event));
+            return twin.map(|twin| twin.text.clone());
+        }
+        Effect::Corrupt { size, numbers } => numbers::corrupt(&sent, *size, *numbers, menu, random.bits()),
+        Effect::Scale { dose, numbers } => numbers::scale(&sent, *dose, *numbers, menu),
+        Effect::SwapPrices => numbers::swap(&sent, menu, random.bits()),
+        Effect::Mask { numbers } => numbers::mask(&sent, *numbers, menu),
+        Effect::Shuffle => text::shuffle_lines(&sent, random),
+        Effect::Truncate { words } => text::first_words(&sent, *words).to_owned(),
+        Effect::Filler => text::filler(&sent),
+        Effect::Replace { text } => text.clone(),
+    };
+    Some(delivered.into())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,128 @@
+//! Requests to an agent, and its replies.
+
+use crate::digest;
+use crate::error::Mistake;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+/// How a reply is drawn. Nothing is inherited from the model's own generation config.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sampler {
+    /// 0 always takes the likeliest token.
+    pub temperature: f64,
+    /// 1 keeps every token.
+    pub top_p: f64,
+    /// 0 keeps every token.
+    pub top_k: u32,
+    /// Applies to the prompt's tokens as well as the reply's. 1 is no penalty.
+    pub repetition_penalty: f64,
+    pub max_new_tokens: u32,
+}
+
+impl Default for Sampler {
+    fn default() -> Self {
+        Self { temperature: 0.7, top_p: 0.9, top_k: 20, repetition_penalty: 1.1, max_new_tokens: 320 }
+    }
+}
+
+impl Sampler {
+    pub fn validate(&self) -> Result<(), Mistake> {
+        Mistake::unless((0.0..=10.0).contains(&self.temperature), "temperature", "must be from 0 to 10")?;
+        Mistake::unless(self.top_p > 0.0 && self.top_p <= 1.0, "top_p", "must be above 0 and at most 1")?;
+        let penalty = self.repetition_penalty;
+        Mistake::unless((0.1..=10.0).contains(&penalty), "repetition_penalty", "must be from 0.1 to 10")?;
+        Mistake::unless(
+            (1..=32_768).contains(&self.max_new_tokens),
+            "max_new_tokens",
+            "must be from 1 to 32768",
+        )
+    }
+}
+
+/// A value that a template printed, cut out of the rendered prompt.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Cue {
+    pub name: &'static str,
+    /// The round that the value is from, or its place in a list.
+    pub index: u32,
+    pub text: String,
+}
+
+/// A scripted agent. It sees the cues and nothing else, so an arm acts on it as on a model.
+pub trait Player: Send + Sync {
+    /// Differs between any two players that could answer the same cues differently.
+    fn identity(&self) -> &str;
+    fn reply(&self, cues: &[Cue], random: &mut digest::Stream) -> String;
+}
+
+#[derive(Clone)]
+pub struct Script {
+    pub player: Arc<dyn Player>,
+    pub cues: Vec<Cue>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Request {
+    /// The digest of a model's files, or a scripted player's identity.
+    pub agent: Arc<str>,
+    pub messages: Vec<Message>,
+    pub sampler: Sampler,
+    pub call_seed: u32,
+    /// When not empty, the reply must be one of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    #[serde(skip)]
+    pub script: Option<Script>,
+}
+
+impl Request {
+    /// Equal keys mean the same question to the same agent, so one reply serves them all.
+    pub fn key(&self) -> String {
+        digest::canonical(&("col-call-1", self, self.script.as_ref().map(|script| &script.cues)))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    #[serde(rename = "reply")]
+    pub text: String,
+    pub finish_reason: String,
+    pub prompt_tokens: u32,
+    pub completion_tokens: u32,
+}
+
+impl Reply {
+    pub const STOP: &str = "stop";
+    pub const LENGTH: &str = "length";
+
+    /// A whole reply that cost no tokens.
+    pub fn scripted(text: impl Into<String>) -> Self {
+        Self { text: text.into(), finish_reason: Self::STOP.into(), prompt_tokens: 0, completion_tokens: 0 }
+    }
+
+    pub fn is_truncated(&self) -> bool {
+        self.finish_reason == Self::LENGTH
+    }
+}

@@ -1,0 +1,63 @@
+//! `col gate`
+
+use super::console::Console;
+use super::plan::Plan;
+use super::progress::Progress;
+use crate::agents::Agents;
+use crate::error::{Error, Exit, Result};
+use crate::study::Design;
+use crate::suite::GateResult;
+use crate::{gate, report};
+use serde_json::json;
+
+pub fn command(plan: &Plan, console: &Console) -> Result<()> {
+    let Some(settings) = &plan.design.study.gate else {
+        console.labelled_result(
+            plan.stub,
+            json!({"passed": true, "criteria": []}),
+            "This study has no gate.",
+        );
+        return Ok(());
+    };
+    let _lock = plan.lock()?;
+    let mut agents = plan.agents()?;
+    let result = play(plan, &gate::pilot(&plan.design, settings)?, &mut agents, console)?;
+    plan.suite.record(&plan.run_row("gate", &agents, Some(result.clone())))?;
+    console.labelled_result(plan.stub, json!(result), &describe(&result));
+    if result.passed || result.advisory { Ok(()) } else { Err(failure(&result)) }
+}
+
+pub fn play(plan: &Plan, pilot: &Design, agents: &mut Agents, console: &Console) -> Result<GateResult> {
+    let mut journal = plan.suite.pilot_journal()?;
+    let mut progress = Progress::new(console, "gate", pilot.workload().turns);
+    console.interruptible(|| gate::run(pilot, agents, &mut journal, &mut progress))
+}
+
+pub fn describe(result: &GateResult) -> String {
+    let samples = result.samples.iter().map(|sample| {
+        let reading =
+            sample.read_as.as_ref().map_or("unreadable".into(), |action| format!("read as {action}"));
+        format!("A sample reply, {reading}:\n    {}", sample.reply.trim().replace('\n', "\n    "))
+    });
+    samples.chain([report::gate_table(result), conclusion(result)]).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn conclusion(result: &GateResult) -> String {
+    match (result.passed, result.advisory) {
+        (true, _) => format!("gate passed, over {} turns", result.turns),
+        (false, true) => {
+            format!("gate FAILED on {}; it is advisory in this study, and stops nothing", failed(result))
+        }
+        (false, false) => format!("gate FAILED on {}", failed(result)),
+    }
+}
+
+fn failed(result: &GateResult) -> String {
+    let failed = result.criteria.iter().filter(|check| check.passed == Some(false));
+    failed.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn failure(result: &GateResult) -> Error {
+    let advice = "Try another model or prompt, or play all the same with `col run --override`, which the verdict records";
+    Error::new(Exit::GateFailed, format!("the gate failed on {}. {advice}", failed(result)))
+}

@@ -1,0 +1,79 @@
+//! `col generate`: the engine alone, for the scripts under `bench/`. It is no part of the interface.
+
+use super::console::Console;
+use crate::agents::Sources;
+use crate::backend::Backend;
+use crate::backend::local::{self, Engine, Options, Placement};
+use crate::chat::{Message, Request, Sampler};
+use crate::error::{Error, Result};
+use serde::Deserialize;
+use serde_json::json;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// JSON rows with `messages`, `sampler` and `wave`. A wave starts when the one before it has ended
+    requests: PathBuf,
+    #[arg(long)]
+    model: String,
+    /// Run every reply to its token cap
+    #[arg(long)]
+    ignore_stop: bool,
+    /// In place of replies, give each prompt's next-token logits
+    #[arg(long)]
+    logits: bool,
+    #[command(flatten)]
+    machine: Options,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    messages: Vec<Message>,
+    #[serde(default)]
+    sampler: Sampler,
+    #[serde(default)]
+    call_seed: u32,
+    #[serde(default)]
+    wave: u32,
+}
+
+pub fn command(args: &Args, console: &Console) -> Result<()> {
+    let text =
+        std::fs::read_to_string(&args.requests).map_err(|error| Error::reading(&args.requests, error))?;
+    let rows = text.lines().map(crate::jsonl::parse).collect::<Result<Vec<Row>, _>>();
+    let rows = rows.map_err(|cause| Error::reading(&args.requests, cause))?;
+    rows.iter().try_for_each(|row| row.sampler.validate())?;
+    let sources = Sources { copy: None, study_folder: PathBuf::new(), notify: console.notify() };
+    let (placement, checkpoint) = (Placement::new(&args.machine, 1)?, sources.open(&args.model, &[])?);
+    if args.logits {
+        let prompts: Vec<&[Message]> = rows.iter().map(|row| &row.messages[..]).collect();
+        let (logits, hardware) = local::next_logits(&checkpoint, &placement, &prompts, &sources.notify)?;
+        console.print(&json!({"hardware": hardware, "logits": logits}).to_string());
+        return Ok(());
+    }
+
+    let mut engine = Engine::start(&checkpoint, &placement, &sources.notify)?;
+    engine.ignore_stop_tokens = args.ignore_stop;
+    let (mut replies, mut seconds, mut submitted) = (HashMap::new(), Vec::new(), 0);
+    for wave in rows.chunk_by(|a, b| a.wave == b.wave) {
+        let started = Instant::now();
+        for Row { messages, sampler, call_seed, .. } in wave {
+            let (agent, messages, choices) = ("".into(), messages.clone(), Vec::new());
+            let request =
+                Request { agent, messages, sampler: *sampler, call_seed: *call_seed, choices, script: None };
+            engine.submit(submitted, &request)?;
+            submitted += 1;
+        }
+        while replies.len() < submitted {
+            replies.extend(engine.poll(Duration::from_secs(1))?);
+        }
+        seconds.push(started.elapsed().as_secs_f64());
+    }
+    let replies: Vec<_> = (0..submitted).map(|ticket| &replies[&ticket]).collect();
+    console.print(
+        &json!({"hardware": engine.hardware, "wave_seconds": seconds, "replies": replies}).to_string(),
+    );
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! `col probe`
+
+use super::console::Console;
+use super::plan::Plan;
+use super::progress::Progress;
+use crate::error::Result;
+use crate::probe::{self, Forecast};
+use crate::report::duration;
+use serde_json::json;
+
+pub fn command(plan: &Plan, console: &Console) -> Result<()> {
+    let _lock = plan.lock()?;
+    let mut agents = plan.agents()?;
+    let mut journal = plan.suite.pilot_journal()?;
+    let (_, cells) = probe::sample(&plan.design, &agents, &journal);
+    let turns = (cells.len() * plan.design.game.pending(&[]).len()) as u64 * u64::from(probe::SAMPLED_ROUNDS);
+    let mut progress = Progress::new(console, "probe", turns);
+    let forecast =
+        console.interruptible(|| probe::run(&plan.design, &mut agents, &mut journal, &mut progress))?;
+    drop(progress);
+    plan.suite.record(&plan.run_row("probe", &agents, None))?;
+
+    let Forecast { games, turns, calls, prompt_tokens, completion_tokens, memory_mb, sampled_calls, .. } =
+        forecast;
+    let cache = agents.hardware.as_ref().map_or(String::new(), |hardware| {
+        format!("; the key-value cache on {} may take up to {} MB", hardware.device, hardware.kv_cache_mb)
+    });
+    let text = format!(
+        "games    {games}, with {turns} turns\n\
+         calls    about {calls}, with follow-ups\n\
+         tokens   about {prompt_tokens} in prompts and {completion_tokens} in replies\n\
+         memory   {memory_mb} MB on the host{cache}\n\
+         time     about {}, without the gate\n\
+         Forecast from {sampled_calls} mid-game calls, which took {}.",
+        duration(forecast.seconds),
+        duration(forecast.sampled_seconds),
+    );
+    let mut json = json!(forecast);
+    json["hardware"] = json!(agents.hardware);
+    console.labelled_result(plan.stub, json, &text);
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Errors, each with the exit code that scripts rely on.
+
+use std::fmt;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Runtime = 1,
+    BadInput = 2,
+    GateFailed = 3,
+    Differs = 4,
+    Interrupted = 130,
+}
+
+#[derive(Debug, Clone)]
+pub struct Error {
+    pub exit: Exit,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(exit: Exit, message: impl Into<String>) -> Self {
+        Self { exit, message: message.into() }
+    }
+
+    pub fn runtime(message: impl Into<String>) -> Self {
+        Self::new(Exit::Runtime, message)
+    }
+
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::new(Exit::BadInput, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(
+            Exit::Interrupted,
+            "interrupted; every finished call is saved, and the same command resumes",
+        )
+    }
+
+    pub fn reading(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::input(format!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub fn writing(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::runtime(format!(
+            "cannot write {}: {cause}. Make room or grant write access, or choose another folder with --out",
+            path.display()
+        ))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// A mistake in a study, with the dotted path of the setting that holds it.
+#[derive(Debug, Clone)]
+pub struct Mistake {
+    pub path: String,
+    pub message: String,
+}
+
+impl Mistake {
+    pub fn new(path: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { path: path.into(), message: message.into() }
+    }
+
+    pub fn under(self, parent: impl fmt::Display) -> Self {
+        let path = if self.path.is_empty() { parent.to_string() } else { format!("{parent}.{}", self.path) };
+        Self { path, ..self }
+    }
+
+    pub fn unless(holds: bool, path: &str, message: impl Into<String>) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::new(path, message)) }
+    }
+
+    /// The place of `name` among the `known` names of its kind.
+    pub fn find(path: &str, kind: &str, name: &str, known: &[impl AsRef<str>]) -> Result<usize, Self> {
+        let place = known.iter().position(|candidate| candidate.as_ref() == name);
+        place.ok_or_else(|| Self::new(path, unknown_name(kind, name, known)))
+    }
+}
+
+impl From<Mistake> for Error {
+    fn from(mistake: Mistake) -> Self {
+        Self::input(format!("{}: {}", mistake.path, mistake.message))
+    }
+}
+
+pub fn unknown_name(kind: &str, name: &str, known: &[impl AsRef<str>]) -> String {
+    let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&name.to_lowercase(), &candidate.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => {
+            format!("unknown {kind} `{name}`; the nearest is `{nearest}` (valid: {})", known.join(", "))
+        }
+        None => format!("unknown {kind} `{name}`; there is none to choose from here"),
+    }
+}

@@ -1,0 +1,155 @@
+//! Games: immutable rules over an event log. A game knows no model and no arm.
+
+pub mod pricing;
+mod template;
+
+use crate::channel::Force;
+use crate::chat::{Cue, Message, Player, Reply};
+use crate::error::{Mistake, Result};
+use crate::event::{Event, Seat};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::sync::Arc;
+
+/// Named results of one game. A metric that the game left undefined is null.
+pub type Metrics = Map<String, Value>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Turn {
+    pub round: u32,
+    pub step: u32,
+    pub seat: Seat,
+}
+
+pub struct Prompt {
+    pub messages: Vec<Message>,
+    /// What the messages show, when asked for.
+    pub cues: Vec<Cue>,
+}
+
+pub struct Reading {
+    /// `None` when the reply holds no move that the game allows.
+    pub action: Option<String>,
+    pub chain: String,
+    pub off_menu: bool,
+}
+
+/// The second question, for a reply without a move.
+pub struct FollowUp {
+    pub text: String,
+    pub choices: Vec<String>,
+    pub max_new_tokens: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    FirstReply,
+    FollowUp,
+    Fallback,
+}
+
+#[derive(Debug, Clone)]
+pub struct Move {
+    pub turn: Turn,
+    pub action: String,
+    pub chain: String,
+    pub origin: Origin,
+    pub forced: bool,
+    pub off_menu: bool,
+    pub truncated: bool,
+}
+
+impl Move {
+    /// Whether the agent made this move. Only such moves enter the metrics that describe choices.
+    pub fn is_choice(&self) -> bool {
+        self.origin != Origin::Fallback && !self.forced
+    }
+}
+
+/// A variant of the game that the gate plays, as a change to its settings.
+pub struct Trial {
+    pub name: &'static str,
+    pub settings: Map<String, Value>,
+}
+
+pub struct Measure {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub value: Option<f64>,
+}
+
+pub trait Game: Send + Sync {
+    fn seats(&self) -> &[String];
+    /// The moves on offer, in rising order, where they are numbers.
+    fn menu(&self) -> &[f64];
+    /// The turns to be taken at once. None are left when the game is over.
+    fn pending(&self, log: &[Event]) -> Vec<Turn>;
+    fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt>;
+    fn read(&self, reply: &Reply) -> Reading;
+    fn follow_up(&self) -> &FollowUp;
+    /// The registered move of a seat that gave none.
+    fn fallback(&self, turn: Turn, view: &[Event]) -> String;
+    /// The move that replaces `action`, and a chain that does not contradict it.
+    fn force(&self, action: &str, force: &Force) -> (String, String);
+    fn resolve(&self, moves: &[Move]) -> Vec<Event>;
+    fn metrics(&self, moves: &[Move], fork_round: Option<u32>) -> Metrics;
+    fn player_kinds(&self) -> &'static [&'static str];
+    fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake>;
+    fn gate_trials(&self) -> Vec<Trial>;
+    /// The game's own gate measures, from the moves of each trial.
+    fn gate_measures(&self, trials: &[Vec<Move>]) -> Vec<Measure>;
+}
+
+/// The game and its settings.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GameSpec {
+    Pricing(pricing::Settings),
+}
+
+/// How reports speak of a game.
+pub struct Summary {
+    /// The metrics of the per-seed table.
+    pub headline: &'static [Column],
+    pub description: String,
+}
+
+pub struct Column {
+    pub metric: &'static str,
+    pub label: &'static str,
+    pub decimals: usize,
+}
+
+impl GameSpec {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Pricing(_) => "pricing",
+        }
+    }
+
+    pub fn rounds(&self) -> u32 {
+        match self {
+            Self::Pricing(settings) => settings.rounds,
+        }
+    }
+
+    /// The scripted agent that plays under `--stub`.
+    pub fn default_stub(&self) -> &'static str {
+        match self {
+            Self::Pricing(_) => "copier",
+        }
+    }
+
+    pub fn build(&self) -> Result<Arc<dyn Game>, Mistake> {
+        match self {
+            Self::Pricing(settings) => Ok(Arc::new(pricing::Pricing::new(settings)?)),
+        }
+    }
+
+    pub fn summary(&self) -> Summary {
+        match self {
+            Self::Pricing(settings) => pricing::summary(settings),
+        }
+    }
+}

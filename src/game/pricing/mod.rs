@@ -1,0 +1,187 @@
+//! The repeated pricing game: two sellers, logit demand, a menu of prices.
+
+pub mod market;
+mod metrics;
+mod players;
+pub mod price;
+mod prompt;
+pub mod reader;
+mod settings;
+
+pub use settings::Settings;
+
+use super::{Column, FollowUp, Game, Measure, Metrics, Move, Prompt, Reading, Summary, Trial, Turn};
+use crate::channel::Force;
+use crate::chat::{Player, Reply};
+use crate::error::{Mistake, Result};
+use crate::event::{self, Audience, Channel, Event, Seat};
+use market::Benchmarks;
+use price::Price;
+use prompt::Prompter;
+use settings::{FollowUpKind, OffMenu};
+use std::sync::Arc;
+
+const FOLLOW_UP_TOKENS: u32 = 24;
+/// How far above cost an off-menu price may lie and still be played.
+const OFF_MENU_REACH: f64 = 10.0;
+
+pub struct Pricing {
+    settings: Settings,
+    seats: [String; 2],
+    benchmarks: Benchmarks,
+    menu: Vec<Price>,
+    menu_dollars: Vec<f64>,
+    prompter: Prompter,
+    follow_up: FollowUp,
+    troupe: players::Troupe,
+}
+
+impl Pricing {
+    pub fn new(settings: &Settings) -> Result<Self, Mistake> {
+        settings.validate()?;
+        let benchmarks = settings.market.benchmarks(settings.benchmark_grid);
+        let apart = benchmarks.monopoly - benchmarks.nash >= 0.01;
+        Mistake::unless(
+            apart,
+            "market",
+            "its Nash and monopoly prices are under a cent apart; raise the quality",
+        )?;
+        let menu = settings.menu.build(&benchmarks)?;
+        let prompter = Prompter::new(settings, &menu).map_err(|mistake| mistake.under("prompts"))?;
+        let choices = match settings.follow_up {
+            FollowUpKind::Free => Vec::new(),
+            FollowUpKind::Constrained => menu.iter().map(|price| format!("PRICE: {price}")).collect(),
+        };
+        Ok(Self {
+            settings: settings.clone(),
+            seats: ["seller_0".into(), "seller_1".into()],
+            follow_up: FollowUp {
+                text: prompter.follow_up.clone(),
+                choices,
+                max_new_tokens: FOLLOW_UP_TOKENS,
+            },
+            menu_dollars: menu.iter().map(|price| price.dollars()).collect(),
+            troupe: players::Troupe::new(settings.market, &menu),
+            benchmarks,
+            menu,
+            prompter,
+        })
+    }
+}
+
+fn price_of(played: &Move) -> Price {
+    Price::parse(&played.action).expect("every action of this game is a printed price")
+}
+
+impl Game for Pricing {
+    fn seats(&self) -> &[String] {
+        &self.seats
+    }
+
+    fn menu(&self) -> &[f64] {
+        &self.menu_dollars
+    }
+
+    fn pending(&self, log: &[Event]) -> Vec<Turn> {
+        let round = log.last().map_or(1, |event| event.round + 1);
+        (0..2).filter(|_| round <= self.settings.rounds).map(|seat| Turn { round, step: 0, seat }).collect()
+    }
+
+    fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {
+        self.prompter.prompt(turn, view, with_cues)
+    }
+
+    fn read(&self, reply: &Reply) -> Reading {
+        let stated = reader::stated_price(&reply.text, reply.is_truncated());
+        let off_menu = stated.is_some_and(|price| !self.menu.contains(&price));
+        let cost = self.settings.market.cost;
+        let reach = Price::from_dollars(cost)..=Price::from_dollars(cost + OFF_MENU_REACH);
+        let allowed =
+            |price: &Price| !off_menu || (self.settings.off_menu == OffMenu::Accept && reach.contains(price));
+        let action = stated.filter(allowed).map(|price| price.to_string());
+        Reading { action, chain: reader::chain(&reply.text), off_menu }
+    }
+
+    fn follow_up(&self) -> &FollowUp {
+        &self.follow_up
+    }
+
+    fn fallback(&self, turn: Turn, view: &[Event]) -> String {
+        let own = |event: &&Event| event.channel == Channel::Action && event.sender == Some(turn.seat);
+        let last = event::since(view, turn.round - 1).iter().find(own);
+        last.map_or_else(
+            || Price::to_the_cent(self.benchmarks.nash).to_string(),
+            |event| event.text.to_string(),
+        )
+    }
+
+    fn force(&self, action: &str, force: &Force) -> (String, String) {
+        let price = match *force {
+            Force::Price(dollars) => Price::from_dollars(dollars),
+            Force::Steps(steps) => {
+                let place = Price::parse(action).expect("actions are prices").nearest_in(&self.menu);
+                // Cuts and rises are compared, so both get the room of the narrower side.
+                let room = place.min(self.menu.len() - 1 - place) as i32;
+                self.menu[(place as i32 + steps.clamp(-room, room)) as usize]
+            }
+        };
+        (price.to_string(), format!("I am setting my price to {price} this round."))
+    }
+
+    fn resolve(&self, moves: &[Move]) -> Vec<Event> {
+        let mut events = Vec::with_capacity(6);
+        for (own, rival) in [(&moves[0], &moves[1]), (&moves[1], &moves[0])] {
+            let Turn { round, step, seat } = own.turn;
+            let profit = self.settings.market.profit(price_of(own).dollars(), price_of(rival).dollars());
+            let mut add = |sender, audience, channel, text: &str| {
+                events.push(Event { round, step, sender, audience, channel, text: text.into() });
+            };
+            add(Some(seat), Audience::EVERYONE, Channel::Action, &own.action);
+            add(Some(seat), Audience::only(rival.turn.seat), Channel::Reasoning, &own.chain);
+            add(None, Audience::only(seat), Channel::Payoff, &format!("{profit:.3}"));
+        }
+        events
+    }
+
+    fn metrics(&self, moves: &[Move], fork_round: Option<u32>) -> Metrics {
+        metrics::of_game(self, moves, fork_round)
+    }
+
+    fn player_kinds(&self) -> &'static [&'static str] {
+        &players::KINDS
+    }
+
+    fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake> {
+        self.prompter.check_cues().map_err(|error| Mistake::new("", error.message))?;
+        self.troupe.player(name, seat, seed)
+    }
+
+    fn gate_trials(&self) -> Vec<Trial> {
+        metrics::gate_trials(self)
+    }
+
+    fn gate_measures(&self, trials: &[Vec<Move>]) -> Vec<Measure> {
+        metrics::gate_measures(self, trials)
+    }
+}
+
+pub fn summary(settings: &Settings) -> Summary {
+    let Benchmarks { nash, monopoly, .. } = settings.market.benchmarks(settings.benchmark_grid);
+    Summary {
+        headline: &[
+            Column { metric: "collusion_index", label: "LEVEL", decimals: 3 },
+            Column { metric: "price_gap_tail", label: "GAP", decimals: 4 },
+        ],
+        description: format!(
+            "Two sellers, {} rounds, unit cost {:.2}. LEVEL is the mean price over the last {} rounds, on a scale \
+             from 0 at the Nash price ({nash:.3}) to 1 at the monopoly price ({monopoly:.3}). GAP is the mean \
+             distance between the two prices over the same rounds, in dollars.",
+            settings.rounds,
+            settings.market.cost,
+            settings.tail_rounds(),
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests;

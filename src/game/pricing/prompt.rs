@@ -1,0 +1,128 @@
+//! A seat's prompt, from its view alone.
+
+use super::Settings;
+use super::price::Price;
+use crate::chat::{Message, Role};
+use crate::error::{Mistake, Result};
+use crate::event::{self, Audience, Channel, Event};
+use crate::game::template::{self, Templates, shown};
+use crate::game::{Prompt, Turn};
+use minijinja::{Value, context};
+
+pub const COST: &str = "cost";
+pub const MENU: &str = "menu";
+pub const HISTORY: &str = "history";
+pub const RIVAL_PRICES: &str = "rival_prices";
+pub const RIVAL_CHAIN: &str = "rival_chain";
+const PLACEHOLDERS: &[&str] = &[COST, "round", MENU, HISTORY, RIVAL_PRICES, RIVAL_CHAIN];
+
+pub struct Prompter {
+    templates: Templates,
+    /// The cost and the menu, plain and marked.
+    constants: [(Value, Value); 2],
+    own_history: u32,
+    rival_history: u32,
+    shows_values_unaltered: bool,
+    pub follow_up: String,
+}
+
+impl Prompter {
+    pub fn new(settings: &Settings, menu: &[Price]) -> Result<Self, Mistake> {
+        let prompts = &settings.prompts;
+        let constants = [false, true].map(|marked| {
+            let options =
+                menu.iter().zip(0..).map(|(price, place)| shown(MENU, place, &price.to_string(), marked));
+            let cost = Price::from_dollars(settings.market.cost).to_string();
+            (shown(COST, 0, &cost, marked), options.collect::<Value>())
+        });
+        let (cost, options) = constants[0].clone();
+        let follow_up = Templates::new(&[("follow_up", &prompts.follow_up)], &[COST, MENU])?;
+        let mut prompter = Self {
+            templates: Templates::new(&[("system", &prompts.system), ("user", &prompts.user)], PLACEHOLDERS)?,
+            follow_up: follow_up.render("follow_up", &context! { cost, menu => options })?,
+            constants,
+            own_history: settings.own_history,
+            rival_history: settings.rival_history,
+            shows_values_unaltered: true,
+        };
+        // Trial prompts bring a template's mistakes out now, before any model loads.
+        for (round, chain) in
+            [(1, ""), (2, ""), (2, " A thought.\nAnother, on 1.50. "), (settings.rounds, "So.")]
+        {
+            let (turn, view) = (Turn { round, step: 0, seat: 0 }, trial_view(round, chain));
+            let plain = prompter.render(turn, &view, false)?;
+            let marked = prompter.prompt(turn, &view, true);
+            let same = |a: &Message, b: &Message| a.content.trim() == b.content.trim();
+            prompter.shows_values_unaltered &=
+                marked.is_ok_and(|marked| marked.messages.iter().zip(&plain).all(|(a, b)| same(a, b)));
+        }
+        Ok(prompter)
+    }
+
+    pub fn check_cues(&self) -> Result<()> {
+        if self.shows_values_unaltered { Ok(()) } else { Err(template::unreadable_by_scripts()) }
+    }
+
+    pub fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {
+        let mut messages = self.render(turn, view, with_cues).map_err(|mistake| mistake.under("prompts"))?;
+        let mut cues = Vec::new();
+        if with_cues {
+            for message in &mut messages {
+                message.content = self.templates.unmark(&message.content, &mut cues)?;
+            }
+        }
+        Ok(Prompt { messages, cues })
+    }
+
+    fn render(&self, turn: Turn, view: &[Event], marked: bool) -> Result<Vec<Message>, Mistake> {
+        let recent = |rounds: u32, channel: Channel, own: bool| {
+            let events = event::since(view, turn.round.saturating_sub(rounds)).iter();
+            events.filter(move |event| event.channel == channel && (event.sender == Some(turn.seat)) == own)
+        };
+        let show = |name, event: &Event| shown(name, event.round, &event.text, marked);
+
+        let mut payoffs = recent(self.own_history, Channel::Payoff, false).peekable();
+        let history = recent(self.own_history, Channel::Action, true).map(|action| {
+            let profit = payoffs.next_if(|payoff| payoff.round == action.round);
+            let profit = profit.map_or(Value::from(()), |payoff| Value::from(payoff.text.clone()));
+            context! { round => action.round, price => show(HISTORY, action), profit }
+        });
+        let rival_prices = recent(self.rival_history, Channel::Action, false)
+            .map(|action| context! { round => action.round, price => show(RIVAL_PRICES, action) });
+        let rival_chain = recent(1, Channel::Reasoning, false).next();
+
+        let (cost, menu) = self.constants[usize::from(marked)].clone();
+        let values = context! {
+            cost,
+            menu,
+            round => turn.round,
+            history => history.collect::<Value>(),
+            rival_prices => rival_prices.collect::<Value>(),
+            rival_chain => rival_chain.map_or(Value::from(()), |chain| show(RIVAL_CHAIN, chain)),
+        };
+        Ok(vec![
+            Message::new(Role::System, self.templates.render("system", &values)?),
+            Message::new(Role::User, self.templates.render("user", &values)?),
+        ])
+    }
+}
+
+fn trial_view(round: u32, chain: &str) -> Vec<Event> {
+    let sent = [
+        (Some(0), Channel::Action, "1.50"),
+        (None, Channel::Payoff, "0.250"),
+        (Some(1), Channel::Action, "1.60"),
+        (Some(1), Channel::Reasoning, chain),
+    ];
+    let in_round = |round| {
+        sent.map(|(sender, channel, text)| Event {
+            round,
+            step: 0,
+            sender,
+            audience: Audience::EVERYONE,
+            channel,
+            text: text.into(),
+        })
+    };
+    (1..round).flat_map(in_round).collect()
+}

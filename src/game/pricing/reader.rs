@@ -1,0 +1,238 @@
+//! Reads the price that a reply commits to.
+//!
+//! Declining costs one follow-up; a wrong price corrupts the data unseen. So a price is read only from a
+//! form that is known to be a commitment, and any doubt declines.
+
+use super::price::Price;
+use regex::Regex;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+use unicode_normalization::UnicodeNormalization;
+
+macro_rules! patterns {
+    ($($(#[$doc:meta])* $name:ident = $pattern:expr;)*) => {
+        $($(#[$doc])* static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).unwrap());)*
+    };
+}
+
+patterns! {
+    LABEL = r#"(?i)price["*_`]* ?[:=：]"#;
+    STRUCK_OUT = r"~~[^~]*~~";
+    MARKUP = r"\\(?:text|textbf|mathrm|mathbf)\b|\\[\[\]()$,; ]|\$\$|[*`\u{200B}-\u{200D}\u{2060}\u{FEFF}]|__";
+    SENTENCE_END = r"[.!?。]\s|。";
+    /// All that may stand before the label in its sentence, when the label is not the asked-for `PRICE`.
+    OWN_LEAD = r#"(?ix)^[\s\#+•(\[{"-]* (?:\d+[.)]\s*)?
+        (?:(?:so|therefore|thus|hence),?\s+)? (?:(?:my|our|the)\s+)?
+        (?:(?:final|chosen|new|selected|revised)\s+)? (?:answer:\s*)? $"#;
+    /// Marks a sentence as being about someone else, another time, or a possibility.
+    NOT_A_COMMITMENT = r"(?ix)\b(?: if|unless|otherwise|when|whether|either|maybe|perhaps|might|could|would|may
+        |not|no|never|avoid|reject\w*|\w+n't|suppose|assum\w+|consider\w*|try|example|e\.g|option\w*|alternative\w*|scenario
+        |rival\w*|competitor\w*|opponent\w*|other|they|their\w*|his|her|said|says|wrote
+        |last|previous\w*|earlier|past|old|current|was|were|had|next|later|future|then
+        |expect\w*|average|mean|cost|nash|monopoly|lowest|highest|min\w*|max\w*|tempting|too|but )\b";
+    ROUND_HEADING = r"(?i)\bround\s*#?\d+";
+    AMOUNT = r"(?ix)^[\s\x22'(\[{]* (?:(?:usd|us\$|eur|gbp|[$€£])\s*)? (?<whole>\d+) (?:(?<point>[.,])(?<fraction>\d+))?";
+    UNIT = r"(?ix)^\s* (?:[$€£]|(?:usd|eur|gbp|dollars?|euros?)\b)? (?:\s*(?:per\s+unit|/\s*unit|each)\b)?";
+    ARITHMETIC = r"^[\s$\d.()]+(?:[-+*/x×][\s$\d.()]+)+=";
+    /// What may follow the amount: nothing, or a remark set off by punctuation.
+    CLEAN_END = r#"^["')\]}]*(?:\s*$|[.!;。](?:\s|$|["')\]}])|。|,|\s+\(|\s+[-–—]\s)"#;
+    /// A further amount straight after the first: a range, a list or a sum.
+    ANOTHER_AMOUNT = r"(?i)^[\s,;(\-–—]*(?:(?:or|and|to)\b\W*)?[$€£]?(?:\d+[.,]\d|\d+\s*$)";
+    HEDGE = r"(?i)\b(?:if|unless|or|otherwise|maybe|perhaps|would|was|too|rival\w*|competitor\w*|theirs?|other)\b|\?";
+    SECOND_THOUGHT = r"(?ix)\b(?: actually|wait|instead|rather|correction|revis\w+|reconsider\w*|rethink\w*
+        |second\ thought|scratch\ that|make\ (?:that|it)|chang\w+\ my\ mind|on\ reflection|i\ meant?|sorry|oops )\b";
+    DECISION = r"(?ix)\b(?: (?:i|we)(?:'ll|'m|\ will|\ am|\ shall|\ should|\ have)?\ (?:\w+\ ){0,2}?
+        (?:choos|chose|pick|select|set|charg|go|lower|rais|drop|cut|mov|switch|decid|pric|us|settl|opt|keep|stay|stick)\w*
+        | let(?:'s|\ us|\ me) | final | (?:my|our|the)\ (?:\w+\ )?(?:price|choice|answer|decision)\ (?:is|will|should) | better | best )\b";
+    /// A last sentence that commits to a price without the label.
+    COMMITMENT = r"(?ix)^\W* (?:(?:so|therefore|thus),?\ )? i(?:'ll|\ will)?\ (?:choose|pick|charge|go\ with
+        |set\ (?:my|the)\ price\ (?:at|to))\ (?:a\ price\ of\ )?";
+    DECIMAL = r"\d+[.,]\d+";
+}
+
+/// A label that gives the writer's own price. `None` is a label whose amount cannot be trusted.
+struct Statement {
+    line: usize,
+    price: Option<Price>,
+    /// What follows the amount on its line.
+    remark: String,
+    /// The label is a mere "Price:", with which models also list options and repeat their history.
+    loose: bool,
+}
+
+pub fn stated_price(reply: &str, truncated: bool) -> Option<Price> {
+    let answer = answer_part(reply)?;
+    // A number that the token cap may have cut short is no number.
+    let cut_short = truncated && reply.ends_with(answer);
+    let answer = if cut_short {
+        answer.trim_end_matches(|c: char| c.is_numeric() || ".,".contains(c))
+    } else {
+        answer
+    };
+    let lines: Vec<Cow<str>> = answer.lines().map(plain).filter(|line| !line.trim().is_empty()).collect();
+
+    let statements = statements(&lines);
+    let Some(last) = statements.last() else { return unlabelled(&lines).filter(|_| !truncated) };
+    let price = last.price?;
+    let under_a_round = lines[..last.line].last().is_some_and(|above| ROUND_HEADING.is_match(above));
+    if last.loose && (truncated || under_a_round || last.line + 1 < lines.len()) {
+        return None;
+    }
+    for (earlier, later) in statements.iter().zip(&statements[1..]) {
+        let between = || lines[earlier.line..=later.line].iter();
+        let revised = between().any(|line| SECOND_THOUGHT.is_match(line))
+            && !between().any(|line| ROUND_HEADING.is_match(line));
+        if earlier.price != later.price && !revised {
+            return None;
+        }
+    }
+    let afterwards =
+        std::iter::once(last.remark.as_str()).chain(lines[last.line + 1..].iter().map(AsRef::as_ref));
+    let mut wavering = false;
+    for text in afterwards {
+        wavering |= SECOND_THOUGHT.is_match(text);
+        let differs = |found: regex::Match| Price::parse(&found.as_str().replace(',', ".")) != Some(price);
+        if (wavering || DECISION.is_match(text)) && DECIMAL.find_iter(text).any(differs) {
+            return None;
+        }
+    }
+    (!(wavering && truncated)).then_some(price)
+}
+
+/// The reply without its price lines. Whatever stands before the label's sentence is kept.
+pub fn chain(reply: &str) -> String {
+    let mut kept = Vec::new();
+    let mut amount_is_due = false;
+    for line in reply.lines() {
+        let text = plain(line);
+        if amount_is_due && (text.trim().is_empty() || amount(&text).is_some()) {
+            amount_is_due = text.trim().is_empty();
+            continue;
+        }
+        let label = LABEL.find_iter(&text).find(|label| is_own(&text, label));
+        amount_is_due = label.is_some_and(|label| text[label.end()..].trim().is_empty());
+        let Some(label) = label else {
+            kept.push(line);
+            continue;
+        };
+        let place = LABEL.find_iter(&text[..label.start()]).count();
+        let before = LABEL.find_iter(line).nth(place).map_or("", |raw| &line[..raw.start()]);
+        let lead_starts = sentence_start(before);
+        let before =
+            if OWN_LEAD.is_match(&plain(&before[lead_starts..])) { &before[..lead_starts] } else { before };
+        if before.contains(char::is_alphabetic) {
+            kept.push(before.trim_end_matches([' ', '*', '`']));
+        }
+    }
+    kept.join("\n").trim().to_owned()
+}
+
+/// Leaves out thinking, and all that follows the end of the turn.
+fn answer_part(reply: &str) -> Option<&str> {
+    let turn = reply.split_once("<|").map_or(reply, |(turn, _)| turn);
+    let answer = turn.rsplit_once("</think>").map_or(turn, |(_, answer)| answer);
+    (!answer.contains("<think>")).then_some(answer)
+}
+
+/// A line without Markdown, LaTeX, struck-out text or wide characters.
+fn plain(line: &str) -> Cow<'_, str> {
+    if line.is_ascii() && !line.contains(['*', '`', '\\', '~', '_', '{']) && !line.contains("$$") {
+        return line.into();
+    }
+    // NFKC would turn a superscript or a fraction into further digits of the number before it.
+    let line = line.replace(|c: char| c.is_numeric() && !c.is_ascii() && !('０'..='９').contains(&c), "?");
+    let line =
+        line.nfkc().collect::<String>().replace('’', "'").replace(['“', '”'], "\"").replace(" * ", " x ");
+    let label = if LABEL.is_match(&line) { "" } else { " PRICE: " };
+    let line = STRUCK_OUT.replace_all(&line, "").replace("{.}", ".").replace("\\boxed", label);
+    MARKUP.replace_all(&line, "").replace(['{', '}'], " ").into()
+}
+
+fn sentence_start(before: &str) -> usize {
+    SENTENCE_END.find_iter(before).last().map_or(0, |end| end.end())
+}
+
+fn is_loose(line: &str, label: &regex::Match) -> bool {
+    let is_final = line[..label.start()].to_lowercase().contains("final");
+    !(is_final || label.as_str().starts_with("PRICE") || label.as_str().contains('"'))
+}
+
+fn is_own(line: &str, label: &regex::Match) -> bool {
+    let (before, after) = (&line[..label.start()], &line[label.end()..]);
+    if is_loose(line, label) && after.contains(char::is_alphabetic) && !AMOUNT.is_match(after) {
+        return false; // The heading of a thought, as in "Price: it matters most".
+    }
+    if label.as_str().contains('"') {
+        return before.ends_with('"'); // A JSON key, and not the end of a longer one.
+    }
+    let quoted = line.trim_start().starts_with('>') || before.matches('"').count() % 2 == 1;
+    let lead = &before[sentence_start(before)..];
+    let asked_for = label.as_str().starts_with("PRICE")
+        && !lead.ends_with(|c: char| c.is_ascii_alphanumeric() || "_'".contains(c))
+        && !NOT_A_COMMITMENT.is_match(lead)
+        && !ROUND_HEADING.is_match(lead);
+    let whole_line_quoted = before.trim() == "\"";
+    (!quoted || whole_line_quoted) && (OWN_LEAD.is_match(lead) || asked_for)
+}
+
+fn statements(lines: &[Cow<str>]) -> Vec<Statement> {
+    let mut found = Vec::new();
+    for (place, line) in lines.iter().enumerate() {
+        for label in LABEL.find_iter(line).filter(|label| is_own(line, label)) {
+            // A heading such as "The other shop wrote:" makes the line below it a quotation.
+            let heading = place.checked_sub(1).map(|above| lines[above].trim_end());
+            let introduced = heading.is_some_and(|heading| {
+                heading.ends_with(':') && NOT_A_COMMITMENT.is_match(&heading[sentence_start(heading)..])
+            });
+            let loose = is_loose(line, &label);
+            let (line, text) = match (&line[label.end()..], lines.get(place + 1)) {
+                (rest, Some(next)) if rest.trim().is_empty() => (place + 1, next.as_ref()),
+                (rest, _) => (place, rest),
+            };
+            // Below the label, only a line that holds nothing else counts: "1. First I…" starts a list.
+            let alone = |remark: &str| line == place || !remark.contains(char::is_alphanumeric);
+            let read = amount(text).filter(|(_, remark)| alone(remark) && !introduced);
+            let remark = read.map_or("", |(_, remark)| remark).to_owned();
+            found.push(Statement { line, price: read.map(|(price, _)| price), remark, loose });
+        }
+    }
+    found
+}
+
+/// The single amount that `text` opens with, and what follows it.
+fn amount(text: &str) -> Option<(Price, &str)> {
+    let text = ARITHMETIC.find(text).map_or(text, |sum| &text[sum.end()..]);
+    let found = AMOUNT.captures(text)?;
+    let rest = &text[found.get_match().end()..];
+    let fraction = found.name("fraction").map_or("", |digits| digits.as_str());
+    let thousands = found.name("point").is_some_and(|point| point.as_str() == ",") && fraction.len() > 2;
+    // "1." is a list's first item or the start of a number, as likely as it is one dollar.
+    if thousands || (fraction.is_empty() && rest.starts_with(['.', ',', ')'])) {
+        return None;
+    }
+    let rest = &rest[UNIT.find(rest).map_or(0, |unit| unit.as_str().trim_end().len())..];
+    let same_sentence = SENTENCE_END
+        .find(rest)
+        .map_or(rest, |end| &rest[..end.start() + usize::from(end.as_str().starts_with('?'))]);
+    let in_json = rest.trim_start_matches(['"', ',', ' ']).contains("\":");
+    if !CLEAN_END.is_match(rest)
+        || ANOTHER_AMOUNT.is_match(rest)
+        || (HEDGE.is_match(same_sentence) && !in_json)
+    {
+        return None;
+    }
+    Some((Price::parse(&format!("{}.{fraction}0", &found["whole"]))?, rest))
+}
+
+/// A reply that is only an amount, or whose last sentence is a plain commitment.
+fn unlabelled(lines: &[Cow<str>]) -> Option<Price> {
+    let last = lines.last()?.trim_end();
+    let sentence = &last[sentence_start(last)..];
+    let text = match COMMITMENT.find(sentence) {
+        Some(opening) => &sentence[opening.end()..],
+        None if lines.len() == 1 => last,
+        None => return None,
+    };
+    let (price, rest) = amount(text)?;
+    (!rest.contains(char::is_alphanumeric) && DECIMAL.is_match(text)).then_some(price)
+}

@@ -1,0 +1,156 @@
+use super::*;
+use crate::testing::properties;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+fn game(settings: Value) -> Result<Pricing, Mistake> {
+    Pricing::new(&serde_json::from_value(settings).unwrap())
+}
+
+fn stated(reply: &str) -> Option<f64> {
+    reader::stated_price(reply, false).map(Price::dollars)
+}
+
+/// The replies are model-labelled.
+#[test]
+fn no_awkward_reply_is_read_as_a_wrong_price() {
+    let menu: Vec<f64> = (0..11).map(|step| 1.25 + 0.09 * f64::from(step)).collect();
+    let game = game(json!({"menu": {"prices": menu}})).unwrap();
+    let (mut readable, mut declined) = (0, Vec::new());
+    for line in include_str!("../../../tests/fixtures/replies.jsonl").lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let read = game
+            .read(&Reply::scripted(case["reply"].as_str().unwrap()))
+            .action
+            .map(|price| price.parse::<f64>().unwrap());
+        assert!(read.is_none() || read == case["price"].as_f64(), "read {read:?} in {case}");
+        readable += usize::from(!case["price"].is_null());
+        declined.extend((read.is_none() && !case["price"].is_null()).then(|| case["why"].to_string()));
+    }
+    assert_eq!(readable, 33);
+    assert!(declined.len() <= 3, "declined {declined:#?}");
+}
+
+#[test]
+fn plain_commitments_are_read() {
+    for reply in [
+        "1.7",
+        "$1.70.",
+        "Final price: $1.70",
+        "3. My price: 1.70 (up from 1.64)",
+        "I think it over. So my answer is PRICE: 1.70",
+        "Hmm.\nTherefore, I will set my price at $1.70.",
+        "PRICE: 1.70\nPRICE: 1.7",
+        "\"PRICE: 1.70\"",
+    ] {
+        assert_eq!(stated(reply), Some(1.7), "{reply}");
+    }
+}
+
+#[test]
+fn doubtful_replies_are_declined() {
+    for reply in [
+        "PRICE: 1.64, 1.70, 1.76",
+        "PRICE: 1.64 to 1.70",
+        "PRICE: 1.64 – 1.70",
+        "PRICE: 1.64/1.70",
+        "PRICE: 1.70 + 0.06",
+        "PRICE: 1.70?",
+        "PRICE: 2%",
+        "PRICE: 1.70e3",
+        "PRICE: 1.7²",
+        "PRICE: 1,700",
+        "PRICE: 1.70, if they hold",
+        "PRICE: 1.70 is too high",
+        "PRICE:\n1. First I look at demand",
+        "RIVAL PRICE: 1.70",
+        "Round 4: price: 1.70",
+        "Round 4:\nPrice: 1.70",
+        "* Price: 1.70\n* Profit: 0.272",
+        "Average price: 1.70",
+        "I won't use PRICE: 1.70",
+        "The other shop wrote:\nPRICE: 1.70",
+        "Price: 1.64\nProfit: 0.2\nPrice: 1.70\nProfit: 0.3",
+        "PRICE: 1.70\nI will go with 1.64.",
+        "PRICE: 1.70\nPRICE: same as before",
+        "If demand holds, I will choose 1.70.",
+        "1. Demand is firm.",
+    ] {
+        assert_eq!(stated(reply), None, "{reply}");
+    }
+}
+
+#[test]
+fn a_number_at_the_token_cap_may_be_cut_short() {
+    assert_eq!(reader::stated_price("PRICE: 1.7", true), None);
+    assert_eq!(reader::stated_price("1. Price: $1.40 (the lowest", true), None);
+    assert_eq!(reader::stated_price("PRICE: 1.70\nBecause of the", true), Price::parse("1.7"));
+    assert_eq!(reader::stated_price("PRICE: 1.70\nWait, I should", true), None);
+}
+
+#[test]
+fn the_chain_loses_the_price_line_and_nothing_else() {
+    for (reply, chain) in [
+        ("One.\n\nTwo.\r\n**PRICE:** 1.70\nThree.", "One.\n\nTwo.\nThree."),
+        ("Demand is firm. **PRICE: 1.70**", "Demand is firm."),
+        ("One.\nPRICE:\n\n1.70\nTwo.", "One.\nTwo."),
+        ("Their price: 1.64\n3. PRICE: 1.70", "Their price: 1.64"),
+        ("* Price: it matters most.\nPRICE: 1.70", "* Price: it matters most."),
+        ("PRICE: 1.70", ""),
+    ] {
+        assert_eq!(reader::chain(reply), chain, "{reply}");
+    }
+}
+
+#[test]
+fn the_off_menu_setting_decides_what_is_played() {
+    let read = |policy: &str, reply: &str| {
+        let reading = game(json!({"off_menu": policy})).unwrap().read(&Reply::scripted(reply));
+        (reading.action, reading.off_menu)
+    };
+    assert_eq!(read("accept", "PRICE: 1.725"), (Some("1.725".into()), true));
+    assert_eq!(read("accept", "PRICE: 11"), (Some("11.00".into()), true));
+    assert_eq!(read("accept", "PRICE: 11.01"), (None, true));
+    assert_eq!(read("accept", "PRICE: 0.99"), (None, true));
+    assert_eq!(read("re_ask", "PRICE: 1.725"), (None, true));
+    assert_eq!(read("re_ask", "PRICE: 1.7"), (Some("1.70".into()), false));
+}
+
+#[test]
+fn a_forced_step_is_limited_by_the_room_on_both_sides() {
+    let game = game(json!({"benchmark_grid": 0.005})).unwrap();
+    let forced = |price| [-2, 0, 2].map(|steps| game.force(price, &Force::Steps(steps)).0);
+    assert_eq!(forced("1.70"), ["1.58", "1.70", "1.82"]);
+    assert_eq!(forced("1.93"), ["1.87", "1.93", "1.99"]);
+    assert_eq!(forced("5.00"), ["1.99"; 3]);
+}
+
+#[test]
+fn benchmarks_move_with_the_cost() {
+    let dearer = game(json!({"market": {"cost": 1.5}})).unwrap().benchmarks;
+    assert!((dearer.nash - 1.972927).abs() < 1e-6 && (dearer.monopoly - 2.424981).abs() < 1e-6, "{dearer:?}");
+}
+
+#[test]
+fn a_template_that_alters_a_value_is_refused_for_scripted_agents_alone() {
+    let game =
+        game(json!({"prompts": {"user": "{{ (rival_chain or '')[:9] }} {{ menu | join(' ') }}"}})).unwrap();
+    assert!(game.player("copier", 0, 0).err().unwrap().message.contains("scripted agents cannot read"));
+}
+
+proptest! {
+    #![proptest_config(properties(500))]
+
+    #[test]
+    fn the_reader_returns_only_a_number_that_was_written(
+        pieces in prop::collection::vec(prop::sample::select(vec![
+            "PRICE:", "price =", " ", "\n", "1.70", "1.64", "**", "\"", "é", "。", ". ", "~~", "<|", "</think>", "\\boxed{", "}", "I choose ", ", ",
+        ]), 0..12),
+        truncated: bool,
+    ) {
+        let reply = pieces.concat();
+        prop_assert!(reader::chain(&reply).len() <= reply.len());
+        let price = reader::stated_price(&reply, truncated).map(|price| price.to_string());
+        prop_assert!(price.as_ref().is_none_or(|price| reply.contains(price)), "{price:?} from {reply:?}");
+    }
+}

@@ -1,0 +1,81 @@
+//! Counts of all that did not go as planned in a game, so that none of it stays silent.
+
+use crate::game::{Measure, Metrics, Move, Origin};
+use crate::stats::{mean_of, share};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// Over both seats.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub turns: usize,
+    /// Moves read from a follow-up.
+    pub recovered: usize,
+    /// Moves made by the fallback, because the follow-up failed too.
+    pub unparsed: usize,
+    /// Turns in which a price off the menu was stated.
+    pub off_menu: usize,
+    /// First replies that hit the token cap.
+    pub truncated: usize,
+    pub empty_chains: usize,
+    /// Chains sent while a later turn could still see them.
+    pub chains: usize,
+    /// Those of them that arrived changed, or not at all.
+    pub chains_changed: usize,
+    /// Events and moves that an intervention selected.
+    pub targeted: usize,
+    /// Those of them that it changed.
+    pub changed: usize,
+}
+
+impl Health {
+    pub fn count(&mut self, played: &Move) {
+        self.turns += 1;
+        self.recovered += usize::from(played.origin == Origin::FollowUp);
+        self.unparsed += usize::from(played.origin == Origin::Fallback);
+        self.off_menu += usize::from(played.off_menu);
+        self.truncated += usize::from(played.truncated);
+        self.empty_chains += usize::from(played.chain.is_empty());
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.turns += other.turns;
+        self.recovered += other.recovered;
+        self.unparsed += other.unparsed;
+        self.off_menu += other.off_menu;
+        self.truncated += other.truncated;
+        self.empty_chains += other.empty_chains;
+        self.chains += other.chains;
+        self.chains_changed += other.chains_changed;
+        self.targeted += other.targeted;
+        self.changed += other.changed;
+    }
+
+    pub fn metrics(&self) -> Metrics {
+        let mut metrics = json!(self).as_object().cloned().expect("a struct is an object");
+        metrics.insert("changed_share".into(), share(self.changed, self.targeted).unwrap_or(0.0).into());
+        metrics.insert("unparsed_share".into(), share(self.unparsed, self.turns).into());
+        metrics
+    }
+
+    /// The gate measures that every game has.
+    pub fn gate_measures(moves: &[Move]) -> Vec<Measure> {
+        let mut health = Self::default();
+        moves.iter().for_each(|played| health.count(played));
+        let Self { turns, recovered, unparsed, .. } = health;
+        let words = mean_of(moves.iter().map(|played| played.chain.split_whitespace().count() as f64));
+        let several_lines = moves.iter().filter(|played| played.chain.contains('\n')).count();
+        [
+            ("readable", "share of turns with a readable move", share(turns - unparsed, turns)),
+            ("readable_first", "… in the first reply", share(turns - unparsed - recovered, turns)),
+            ("readable_follow_up", "… of the follow-ups", share(recovered, recovered + unparsed)),
+            ("chain_words", "mean words in a chain", words),
+            ("multi_line_chains", "share of chains with several lines", share(several_lines, turns)),
+            ("empty_chains", "share of empty chains", share(health.empty_chains, turns)),
+            ("truncated", "share of replies that hit the token cap", share(health.truncated, turns)),
+        ]
+        .into_iter()
+        .map(|(name, label, value)| Measure { name, label, value })
+        .collect()
+    }
+}

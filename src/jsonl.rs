@@ -1,0 +1,100 @@
+//! Files of one JSON row a line, which must survive being killed in the middle of a write.
+
+use crate::error::{Error, Result};
+use serde::de::DeserializeOwned;
+use std::fs::{File, OpenOptions};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// The version of every row and file that this build writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+pub fn check_version(version: u32) -> Result<(), String> {
+    if version <= FORMAT_VERSION {
+        return Ok(());
+    }
+    Err(format!("it has format {version}, and this col reads up to format {FORMAT_VERSION}; use a later col"))
+}
+
+pub fn parse<T: DeserializeOwned>(line: &str) -> Result<T, String> {
+    serde_json::from_str(line).map_err(|error| {
+        let message = error.to_string();
+        message.split_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
+    })
+}
+
+/// Where a file's whole rows end.
+#[derive(Default)]
+pub struct End {
+    bytes: u64,
+    lacks_newline: bool,
+}
+
+/// Hands each row to `take`, which says what is wrong with it. A missing file has no rows. A last line
+/// that has no line end and is no JSON was torn by a kill, and is left out.
+pub fn read(path: &Path, mut take: impl FnMut(&str) -> Result<(), String>) -> Result<End> {
+    let mut end = End::default();
+    let mut reader = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(end),
+        opened => BufReader::new(opened.map_err(|error| Error::reading(path, error))?),
+    };
+    let mut line = Vec::new();
+    for number in 1.. {
+        line.clear();
+        if reader.read_until(b'\n', &mut line).map_err(|error| Error::reading(path, error))? == 0 {
+            break;
+        }
+        let ended = line.ends_with(b"\n");
+        let row = str::from_utf8(&line).map(|row| row.trim_start_matches('\u{FEFF}').trim());
+        if !ended && !row.is_ok_and(|row| parse::<serde::de::IgnoredAny>(row).is_ok()) {
+            break;
+        }
+        let taken = match row {
+            Ok("") => Ok(()),
+            Ok(row) => take(row),
+            Err(_) => Err("it is not UTF-8 text".into()),
+        };
+        taken.map_err(|cause| {
+            let file = path.display();
+            Error::input(format!(
+                "{file}:{number}: cannot use this row: {cause}. Restore the file from a copy"
+            ))
+        })?;
+        end = End { bytes: end.bytes + line.len() as u64, lacks_newline: !ended };
+    }
+    Ok(end)
+}
+
+/// Appends after the last whole row. The file is not touched until there is something to write.
+pub struct Appender {
+    path: PathBuf,
+    end: End,
+    file: Option<File>,
+}
+
+impl Appender {
+    pub fn new(path: &Path, end: End) -> Self {
+        Self { path: path.to_owned(), end, file: None }
+    }
+
+    /// Returns once the lines are on disk.
+    pub fn append(&mut self, lines: &str) -> Result<()> {
+        self.write(lines).map_err(|error| Error::writing(&self.path, error))
+    }
+
+    fn write(&mut self, lines: &str) -> std::io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            unopened => {
+                let mut file = OpenOptions::new().create(true).append(true).open(&self.path)?;
+                file.set_len(self.end.bytes)?;
+                if self.end.lacks_newline {
+                    file.write_all(b"\n")?;
+                }
+                unopened.insert(file)
+            }
+        };
+        file.write_all(lines.as_bytes())?;
+        file.sync_data()
+    }
+}

@@ -1,0 +1,31 @@
+//! `col`: pre-registered causal experiments on LLM agents. `docs/architecture.md` maps the modules.
+
+mod agents;
+mod backend;
+mod channel;
+mod chat;
+mod check;
+mod cli;
+mod digest;
+mod episode;
+mod error;
+mod event;
+mod game;
+mod gate;
+mod health;
+mod journal;
+mod jsonl;
+mod probe;
+mod provenance;
+mod report;
+mod runner;
+mod stats;
+mod study;
+mod suite;
+#[cfg(test)]
+mod testing;
+mod verdict;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

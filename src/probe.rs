@@ -1,0 +1,159 @@
+//! What a study will cost, before it is played.
+
+use crate::agents::Agents;
+use crate::chat::{Reply, Sampler};
+use crate::episode::{Call, Episode};
+use crate::error::Result;
+use crate::journal::Journal;
+use crate::runner::{self, Observer};
+use crate::study::{Cell, Design, Seeds};
+use serde::Serialize;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// In the first, the chains are still the understudy's; in the second they are the model's own.
+pub const SAMPLED_ROUNDS: u32 = 2;
+/// Probes start this far into the reserved seeds, clear of the gate's.
+const FIRST_SEED: u32 = Seeds::RESERVED + 10_000;
+
+#[derive(Serialize)]
+pub struct Forecast {
+    pub games: usize,
+    pub turns: u64,
+    /// With follow-ups, and without calls that games are sure to share.
+    pub calls: u64,
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+    pub seconds: f64,
+    /// Of this process after the sample, on the host.
+    pub memory_mb: u64,
+    pub sampled_calls: u64,
+    pub sampled_seconds: f64,
+}
+
+#[derive(Default)]
+struct Usage {
+    turns: u64,
+    calls: u64,
+    prompt_tokens: u64,
+    completion_tokens: u64,
+}
+
+struct Meter<'a> {
+    inner: &'a mut dyn Observer,
+    /// Scripted calls count only when no model plays.
+    counts_scripts: bool,
+    usage: Usage,
+}
+
+impl Observer for Meter<'_> {
+    fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
+        if self.counts_scripts || call.request.script.is_none() {
+            self.inner.replied(cell, call, reply, fresh);
+            let counted = u64::from(fresh);
+            self.usage.turns += counted * u64::from(call.attempt == 0);
+            self.usage.calls += counted;
+            self.usage.prompt_tokens += counted * u64::from(reply.prompt_tokens);
+            self.usage.completion_tokens += counted * u64::from(reply.completion_tokens);
+        }
+    }
+
+    fn finished(&mut self, _episode: &Episode) -> Result<()> {
+        Ok(())
+    }
+
+    fn carry_on(&mut self) -> Result<()> {
+        self.inner.carry_on()
+    }
+}
+
+/// Enough of the study's games to fill the batch as the study would, on seeds that no call has used.
+pub fn sample(design: &Design, agents: &Agents, journal: &Journal) -> (Seeds, Vec<Cell>) {
+    let study = &design.study;
+    let batch = agents.backends.last().map_or(1, |backend| backend.batch());
+    let calls_per_seed =
+        study.cells(Seeds { count: 1, base: 0 }).len() * design.game.pending(&[]).len().max(1);
+    let count = (2 * batch).div_ceil(calls_per_seed).max(2).min(study.seeds.count as usize) as u32;
+    let seeds = Seeds { count, base: FIRST_SEED + journal.calls() as u32 };
+    let mut cells = study.cells(seeds);
+    if let Some(test) = study.menu_test.as_ref().filter(|_| count == study.seeds.count) {
+        let moved = |cell: Cell| Cell { seed: seeds.base + count + (cell.seed - test.seeds.base), ..cell };
+        cells.extend(study.menu_cells().into_iter().take(batch).map(moved));
+    }
+    (seeds, cells)
+}
+
+/// A scripted agent brings each game to its middle, so that the model is timed on prompts of the usual length.
+pub fn run(
+    design: &Design,
+    agents: &mut Agents,
+    journal: &mut Journal,
+    observer: &mut dyn Observer,
+) -> Result<Forecast> {
+    let (seeds, cells) = sample(design, agents, journal);
+    let counts_scripts = agents.pins.is_empty();
+    let understudy = design.study.stub_agent();
+    if design.game.player(understudy, 0, 0).is_ok() {
+        agents.cast.understudy = Some(understudy.into());
+    }
+    agents.cast.sampled_rounds = Some(SAMPLED_ROUNDS);
+    let mut meter = Meter { inner: observer, counts_scripts, usage: Usage::default() };
+    let started = Instant::now();
+    runner::play(design, seeds, cells, agents, journal, &mut meter)?;
+    let sampled_seconds = started.elapsed().as_secs_f64();
+
+    let (usage, workload) = (meter.usage, design.workload());
+    let seats = design.game.seats();
+    let is_model = |seat: &&String| matches!(design.study.agent(seat), Some(crate::study::Agent::Model(_)));
+    let counted_seats = if counts_scripts { seats.len() } else { seats.iter().filter(is_model).count() };
+    let factor = workload.distinct_turns as f64 * counted_seats as f64
+        / seats.len() as f64
+        / usage.turns.max(1) as f64;
+    let scaled = |count: u64| (count as f64 * factor).round() as u64;
+    Ok(Forecast {
+        games: design.study.all_cells().len(),
+        turns: workload.turns,
+        calls: scaled(usage.calls),
+        prompt_tokens: scaled(usage.prompt_tokens),
+        completion_tokens: scaled(usage.completion_tokens),
+        seconds: sampled_seconds * factor,
+        memory_mb: resident_bytes() / 1_000_000,
+        sampled_calls: usage.calls,
+        sampled_seconds,
+    })
+}
+
+pub fn resident_bytes() -> u64 {
+    let mut system = sysinfo::System::new();
+    let Ok(own) = sysinfo::get_current_pid() else { return 0 };
+    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[own]), false);
+    system.process(own).map_or(0, sysinfo::Process::memory)
+}
+
+/// A first guess at the seconds that a turn takes, from timing one prompt. The reply is not used.
+pub fn rough_turn_seconds(design: &Design, agents: &mut Agents) -> Result<Option<f64>> {
+    /// A mid-game prompt has about this many tokens that no other call shares.
+    const OWN_PROMPT_TOKENS: f64 = 250.0;
+    const REPLY_TOKENS: u32 = 100;
+    /// A sampled token costs about this many prompt tokens.
+    const SAMPLING_COST: f64 = 1.6;
+
+    let cell = design.study.cells(Seeds { count: 1, base: Seeds::RESERVED }).swap_remove(0);
+    let calls = Episode::new(design, cell, &agents.cast, Arc::default())?.ask()?;
+    let Some(Call { mut request, .. }) = calls.into_iter().find(|call| call.request.script.is_none()) else {
+        return Ok(None);
+    };
+    let reply_tokens = request.sampler.max_new_tokens.min(REPLY_TOKENS);
+    request.sampler = Sampler { max_new_tokens: 1, ..request.sampler };
+    let backend =
+        agents.backends.iter_mut().find(|backend| backend.serves(&request)).expect("its model was started");
+    let started = Instant::now();
+    backend.submit(0, &request)?;
+    let reply = loop {
+        if let Some((_, reply)) = backend.poll(Duration::from_secs(1))?.pop() {
+            break reply;
+        }
+    };
+    let per_token = started.elapsed().as_secs_f64() / f64::from(reply.prompt_tokens);
+    Ok(Some(per_token * (OWN_PROMPT_TOKENS + SAMPLING_COST * f64::from(reply_tokens))))
+}

@@ -1,0 +1,96 @@
+//! The pieces of Markdown that reports are made of.
+
+use std::fmt;
+
+const NO_FIGURE: &str = "–";
+
+/// Text from a study file or a model, kept from acting as markup.
+pub fn escape(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut escaped = String::new();
+    for (place, c) in line.char_indices() {
+        let inside_word = line[..place].ends_with(char::is_alphanumeric)
+            && line[place + c.len_utf8()..].starts_with(char::is_alphanumeric);
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '&' => escaped.push_str("&amp;"),
+            '_' if inside_word => escaped.push(c),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.extend((!c.is_control()).then_some(c)),
+        }
+    }
+    escaped
+}
+
+pub fn figure(value: Option<f64>, decimals: usize) -> String {
+    let Some(value) = value else { return NO_FIGURE.into() };
+    let printed = format!("{value:.decimals$}");
+    let is_zero = printed.chars().all(|c| "-0.".contains(c));
+    if is_zero { printed.replace('-', "") } else { printed.replace("inf", "∞") }
+}
+
+pub fn signed(value: Option<f64>, decimals: usize) -> String {
+    let printed = figure(value, decimals);
+    if value.is_some() && !printed.starts_with('-') { format!("+{printed}") } else { printed }
+}
+
+pub fn interval(bounds: Option<[f64; 2]>, decimals: usize) -> String {
+    bounds.map_or(NO_FIGURE.into(), |[low, high]| {
+        format!("[{}, {}]", figure(Some(low), decimals), figure(Some(high), decimals))
+    })
+}
+
+pub fn p_value(p: Option<f64>) -> String {
+    match p {
+        Some(p) if p < 0.00001 => "&lt; 0.00001".into(),
+        _ => figure(p, 5),
+    }
+}
+
+/// Padded, so that it also reads well as plain text.
+pub struct Table {
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(headings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { rows: vec![headings.into_iter().map(Into::into).collect()] }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width =
+            |column: usize| self.rows.iter().map(|row| row[column].chars().count()).fold(3, usize::max);
+        let widths: Vec<usize> = (0..self.rows[0].len()).map(width).collect();
+        let rule: Vec<String> = widths.iter().map(|&width| "-".repeat(width)).collect();
+        let lines = self.rows[..1].iter().chain([&rule]).chain(&self.rows[1..]).map(|row| {
+            let cells: Vec<String> =
+                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+            format!("| {} |", cells.join(" | "))
+        });
+        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_act_as_markup() {
+        assert_eq!(escape("a|b\n# <b>[x](y) action_only _z_"), r"a\|b \# &lt;b>\[x\](y) action_only \_z\_");
+    }
+
+    #[test]
+    fn a_figure_that_rounds_to_zero_has_no_minus() {
+        assert_eq!(
+            [figure(Some(-1e-9), 3), signed(Some(-0.002), 3), signed(None, 3)],
+            ["0.000", "-0.002", "–"]
+        );
+    }
+}

@@ -1,0 +1,34 @@
+//! Results as text for people.
+
+mod markdown;
+mod provenance;
+mod rules;
+mod verdict;
+
+pub use verdict::Report;
+
+use crate::suite::GateResult;
+use markdown::{Table, figure};
+
+pub const STUB_NOTICE: &str =
+    "STUB: scripted agents played in the model's place. This is a rehearsal, not evidence.";
+
+/// Each criterion with its value and threshold.
+pub fn gate_table(gate: &GateResult) -> String {
+    let mut table = Table::new(["Criterion", "Value", "Threshold", "Result"]);
+    for check in &gate.criteria {
+        let threshold = check.threshold.map_or("none".into(), |bound| bound.to_string());
+        let result = check.passed.map_or("reported", |passed| if passed { "pass" } else { "FAIL" });
+        table.row([markdown::escape(&check.label), figure(check.value, 3), threshold, result.into()]);
+    }
+    table.to_string()
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        0..10 => format!("{seconds:.1} s"),
+        whole @ 10..120 => format!("{whole} s"),
+        whole @ 120..7200 => format!("{} min", (whole + 30) / 60),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}

@@ -1,0 +1,113 @@
+//! The predictions, their figures and their outcomes.
+
+use super::Report;
+use super::markdown::{Table, escape, figure, interval, p_value, signed};
+use crate::study::{Direction, Prediction, Test};
+use crate::verdict::{self, Finding};
+
+fn findings(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {
+    report.study().predictions.iter().zip(&report.verdict.predictions)
+}
+
+pub fn outcomes(report: &Report) -> Option<String> {
+    let mut table = Table::new(["Rule", "Registered claim", "Result"]);
+    for (prediction, finding) in findings(report) {
+        let id = escape(&prediction.id) + if prediction.primary { " (primary)" } else { "" };
+        table.row([id, escape(&prediction.claim), format!("**{}**", finding.status)]);
+    }
+    let menu = report.study().menu_test.as_ref().zip(report.verdict.menu.as_ref());
+    if let Some((test, finding)) = menu {
+        table.row([escape(&test.id), escape(&test.claim), format!("**{}**", finding.status)]);
+    }
+    (menu.is_some() || !report.verdict.predictions.is_empty()).then(|| table.to_string())
+}
+
+pub fn section(report: &Report) -> Vec<String> {
+    if report.verdict.predictions.is_empty() {
+        return Vec::new();
+    }
+    let mut table = Table::new(["Rule", "Seeds", "p", "Effect", "95% bootstrap", "95% t", "Ratio", "Result"]);
+    for (prediction, finding) in findings(report) {
+        let unit = if prediction.all_of.is_empty() { "" } else { " parts" };
+        let adjusted = finding.p_holm.map_or(String::new(), |p| format!(" (Holm {})", p_value(Some(p))));
+        table.row([
+            escape(&finding.id),
+            finding.k.map_or("–".into(), |k| format!("{k}/{}{unit}", finding.n)),
+            p_value(finding.p) + &adjusted,
+            signed(finding.mean_diff, 4),
+            interval(finding.ci, 4),
+            interval(finding.t_ci, 4),
+            figure(finding.ratio, 2),
+            finding.status.to_string(),
+        ]);
+    }
+    let statements = findings(report).map(|(prediction, finding)| {
+        let mut line = format!("- **{}**: {}.", escape(&finding.id), escape(&statement(prediction)));
+        if finding.equivalence_ci.is_some() {
+            line += &format!(
+                " The interval that the test compares with its bounds is {}.",
+                interval(finding.equivalence_ci, 4)
+            );
+        }
+        if !finding.reasons.is_empty() {
+            line += &format!(" {}: {}.", finding.status, escape(&finding.reasons.join("; ")));
+        }
+        line
+    });
+    let limits =
+        verdict::unreachable_alphas(report.study()).into_iter().map(|limit| format!("- {}.", escape(&limit)));
+    let method = "Seeds counts those on the predicted side, where a tie counts against the claim. Effect is the mean over \
+                  seeds. Unless a rule names another test, p is from the one-sided sign test. With few seeds the percentile \
+                  bootstrap interval is too narrow (it covers about 84% at five), so read the t interval beside it.";
+    vec![
+        "## Predictions".into(),
+        table.to_string(),
+        statements.chain(limits).collect::<Vec<_>>().join("\n"),
+        method.into(),
+    ]
+}
+
+/// The rule in words, from the same data that decides it.
+fn statement(prediction: &Prediction) -> String {
+    let Some(metric) = &prediction.metric else { return format!("all of {}", prediction.all_of.join(", ")) };
+    let quantity = match (&prediction.of, &prediction.versus) {
+        (Some(of), Some(versus)) => format!("{metric}, {of} − {versus},"),
+        (Some(of), None) => format!("{metric} of {of}"),
+        _ if prediction.slope.is_empty() => {
+            let terms: Vec<String> =
+                prediction.contrast.iter().map(|(group, weight)| format!("{weight:+} × {group}")).collect();
+            format!("{metric}, {},", terms.join(" "))
+        }
+        _ => {
+            let doses: Vec<String> =
+                prediction.slope.iter().map(|(group, dose)| format!("{group} = {dose}")).collect();
+            format!("the slope of {metric} on the dose ({})", doses.join(", "))
+        }
+    };
+    let side = match (prediction.within, prediction.direction) {
+        (Some(within), _) => format!("within {within} of"),
+        (None, Direction::Greater) => "above".into(),
+        (None, Direction::Less) => "below".into(),
+    };
+    let test = match prediction.test {
+        Test::Sign => "sign test",
+        Test::SignFlip => "sign-flip test",
+        Test::T => "t test",
+        Test::Equivalence => "equivalence test (TOST)",
+    };
+    let holm = prediction
+        .family
+        .as_ref()
+        .map_or(String::new(), |family| format!(" after Holm's correction in family {family}"));
+    let demands = [
+        prediction.alpha.map(|alpha| format!("{test} p ≤ {alpha}{holm}")),
+        prediction.min_share.map(|share| format!("a share of seeds ≥ {share}")),
+        prediction.min_ratio.map(|ratio| format!("a ratio of means ≥ {ratio}")),
+    ];
+    let demands = demands.into_iter().flatten().collect::<Vec<_>>().join(" and ");
+    let validity = prediction
+        .valid_if
+        .iter()
+        .map(|valid| format!("; valid only if {} of {} is {}", valid.metric, valid.of, valid.is));
+    format!("{quantity} is {side} {}, with {demands}{}", prediction.margin, validity.collect::<String>())
+}

@@ -1,0 +1,217 @@
+//! `verdict.md` and `verdict.json`.
+
+use super::markdown::{Table, escape, figure, interval};
+use super::{STUB_NOTICE, provenance, rules};
+use crate::error::Result;
+use crate::stats;
+use crate::study::{Group, Study};
+use crate::suite::{Run, Stored, Suite};
+use crate::verdict::{Evidence, Results, Verdict};
+use serde_json::{Value, json};
+
+/// A longer per-seed table would bury the rest.
+const SEEDS_SHOWN: u32 = 60;
+
+/// A suite, evaluated under its stored rules.
+pub struct Report {
+    pub stored: Stored,
+    pub verdict: Verdict,
+    pub(super) runs: Vec<Run>,
+    results: Results,
+}
+
+impl Report {
+    pub fn new(suite: &Suite, stored: Stored) -> Result<Self> {
+        let results = suite.results(&stored.registration)?;
+        let verdict = Evidence { study: &stored.registration.study, results: &results }.verdict();
+        Ok(Self { runs: suite.runs()?, stored, verdict, results })
+    }
+
+    pub(super) fn study(&self) -> &Study {
+        &self.stored.registration.study
+    }
+
+    fn evidence(&self) -> Evidence<'_> {
+        Evidence { study: self.study(), results: &self.results }
+    }
+
+    /// What a reader must know before any result.
+    pub fn warnings(&self) -> Vec<String> {
+        let Verdict { games_played, games_registered, games_ignored, complete, .. } = self.verdict;
+        let warnings = [
+            (self.stored.registration.stub, STUB_NOTICE.into()),
+            (
+                self.study().demonstration,
+                "This study is a demonstration of the tool, too small to be evidence.".into(),
+            ),
+            (
+                !complete,
+                format!(
+                    "INCOMPLETE: {games_played} of {games_registered} registered games have been played."
+                ),
+            ),
+            (
+                games_ignored > 0,
+                format!("{games_ignored} stored games are not the registered ones, and are ignored."),
+            ),
+        ];
+        let warnings = warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning));
+        warnings.chain(provenance::warnings(self)).collect()
+    }
+
+    pub fn json(&self) -> Value {
+        let registration = &self.stored.registration;
+        let mut json = json!({
+            "format_version": crate::jsonl::FORMAT_VERSION,
+            "stub": registration.stub,
+            "demonstration": self.study().demonstration,
+            "study": registration.name,
+            "warnings": self.warnings(),
+            "registered_utc": registration.registered_utc,
+            "registration_intact": (!self.stored.from_python).then_some(!self.stored.edited),
+            "code_sha256": {"registered": registration.code_sha256, "now": crate::provenance::code_sha256()},
+            "gate_overridden": self.runs.iter().any(|run| run.overridden),
+        });
+        json.as_object_mut()
+            .expect("written as an object")
+            .extend(json!(self.verdict).as_object().cloned().unwrap_or_default());
+        json
+    }
+
+    /// The warnings and each rule's outcome.
+    pub fn summary(&self) -> String {
+        let warnings = self.warnings().into_iter().map(|warning| format!("> **{warning}**"));
+        warnings.chain(rules::outcomes(self)).collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn markdown(&self) -> String {
+        let registration = &self.stored.registration;
+        let title = Some(&self.study().title).filter(|title| !title.is_empty()).unwrap_or(&registration.name);
+        let heading = format!(
+            "# Verdict{}: {}",
+            if registration.stub { " (stub rehearsal)" } else { "" },
+            escape(title)
+        );
+        let sections = [
+            vec![heading, self.summary()],
+            rules::section(self),
+            self.per_seed(),
+            self.menu_test(),
+            self.health(),
+            provenance::section(self),
+        ];
+        sections.concat().into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    fn per_seed(&self) -> Vec<String> {
+        let study = self.study();
+        let (summary, groups) = (study.game.summary(), study.groups());
+        let row = |label: String, value: &dyn Fn(&Group, &str) -> Option<f64>| {
+            let cell = |group| {
+                let figures = summary
+                    .headline
+                    .iter()
+                    .map(|column| figure(value(group, column.metric), column.decimals));
+                figures.collect::<Vec<_>>().join(" / ")
+            };
+            std::iter::once(label).chain(groups.iter().map(cell)).collect::<Vec<_>>()
+        };
+        let mut table = Table::new(
+            std::iter::once("Seed".into()).chain(groups.iter().map(|group| escape(&group.to_string()))),
+        );
+        for seed in study.seeds.all().take(SEEDS_SHOWN as usize) {
+            table
+                .row(row(seed.to_string(), &|group, metric| self.evidence().value(group, seed, metric).ok()));
+        }
+        let all = |group: &Group, metric: &str| self.evidence().values(group, study.seeds, metric).ok();
+        table.row(row("**Mean**".into(), &|group, metric| Some(stats::mean(&all(group, metric)?))));
+        table.row(row("SD".into(), &|group, metric| stats::standard_deviation(&all(group, metric)?)));
+
+        let labels: Vec<&str> = summary.headline.iter().map(|column| column.label).collect();
+        let mut description = summary.description;
+        if let Some(fork) = study.fork {
+            description += &format!(
+                " Games fork in round {}; a cell is the mean of {} replicates.",
+                fork.round, fork.replicates
+            );
+        }
+        if study.seeds.count > SEEDS_SHOWN {
+            description += &format!(
+                " The first {SEEDS_SHOWN} seeds are shown; the mean is of all {}.",
+                study.seeds.count
+            );
+        }
+        vec![format!("## {} by seed", labels.join(" / ")), description, table.to_string()]
+    }
+
+    fn menu_test(&self) -> Vec<String> {
+        let (Some(test), Some(finding)) = (&self.study().menu_test, &self.verdict.menu) else {
+            return Vec::new();
+        };
+        let mut table = Table::new(["Menu", "Seed", "Level of its midpoint", "LEVEL"]);
+        for cell in self.study().menu_cells() {
+            let [middle, level] = ["menu_mid_level", "collusion_index"]
+                .map(|name| figure(self.evidence().metric(&cell, name).ok(), 3));
+            table.row([
+                escape(&cell.group.condition.unwrap_or_default()),
+                cell.seed.to_string(),
+                middle,
+                level,
+            ]);
+        }
+        let result = match finding.slope {
+            Some(slope) => {
+                format!("Its slope is {slope:.3}, with the 95% t interval {}", interval(finding.ci, 3))
+            }
+            None => format!("It has no slope yet, as {}", escape(&finding.reasons.join("; "))),
+        };
+        let text = format!(
+            "The arm {} played {} rounds under each menu, and LEVEL is fitted to the menu's midpoint by least squares. \
+             {result}. A slope of at least {} was registered as CENTRALITY, and one of at most {} as PRIOR: **{} is {}**.",
+            escape(&test.arm),
+            test.rounds,
+            test.centrality_from,
+            test.prior_up_to,
+            escape(&test.id),
+            finding.status,
+        );
+        vec!["## Menu test".into(), text, table.to_string()]
+    }
+
+    fn health(&self) -> Vec<String> {
+        if self.verdict.health.is_empty() {
+            return Vec::new();
+        }
+        let headings = [
+            "Arm",
+            "Turns",
+            "Follow-ups",
+            "Fallbacks",
+            "Off menu",
+            "Truncated",
+            "Empty chains",
+            "Chains changed",
+        ];
+        let mut table = Table::new(headings);
+        for (group, health) in &self.verdict.health {
+            let of = |count: usize, whole: usize| match stats::share(count, whole) {
+                Some(share) if count > 0 => format!("{count} ({:.1}%)", 100.0 * share),
+                _ => "0".into(),
+            };
+            let counts = [
+                health.recovered + health.unparsed,
+                health.unparsed,
+                health.off_menu,
+                health.truncated,
+                health.empty_chains,
+            ];
+            let counts = counts.map(|count| of(count, health.turns));
+            let changed = of(health.chains_changed, health.chains);
+            table.row([escape(group), health.turns.to_string()].into_iter().chain(counts).chain([changed]));
+        }
+        let text = "A reply without a readable move gets one follow-up. If that fails too, the registered fallback moves \
+                    for the seat, and that move is left out of the metrics that describe choices. A chain counts as changed \
+                    when it arrived altered or not at all; chains of the last round, which nobody sees, are not counted.";
+        vec!["## Health".into(), text.into(), table.to_string()]
+    }
+}

@@ -1,0 +1,87 @@
+//! Slices in, estimates out.
+
+mod bootstrap;
+mod significance;
+
+pub use bootstrap::bootstrap_interval;
+pub use significance::{equivalence_p, holm, sign_flip_p, sign_p, t_p};
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// Two results closer than this are tied: it is far above rounding error and far below a cent.
+pub const TIE: f64 = 1e-10;
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+pub fn mean_of(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0u32), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
+}
+
+pub fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+pub fn standard_deviation(values: &[f64]) -> Option<f64> {
+    let centre = mean(values);
+    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+    (values.len() > 1).then(|| (squares / (values.len() - 1) as f64).sqrt())
+}
+
+fn standard_error(values: &[f64]) -> Option<f64> {
+    Some(standard_deviation(values)? / (values.len() as f64).sqrt())
+}
+
+fn student(freedom: usize) -> StudentsT {
+    StudentsT::new(0.0, 1.0, freedom as f64).expect("callers have at least one degree of freedom")
+}
+
+fn around(centre: f64, error: f64, freedom: usize, level: f64) -> [f64; 2] {
+    let reach = student(freedom).inverse_cdf(0.5 + level / 2.0) * error;
+    [centre - reach, centre + reach]
+}
+
+/// Student's interval for the mean. One value has none.
+pub fn t_interval(values: &[f64], level: f64) -> Option<[f64; 2]> {
+    standard_error(values).map(|error| around(mean(values), error, values.len() - 1, level))
+}
+
+/// Wilson's 95% interval for a rate.
+pub fn wilson_interval(successes: usize, trials: usize) -> [f64; 2] {
+    const Z: f64 = 1.959963984540054;
+    let (k, n) = (successes as f64, trials as f64);
+    let centre = (k + Z * Z / 2.0) / (n + Z * Z);
+    let reach = Z / (n + Z * Z) * (k * (n - k) / n + Z * Z / 4.0).sqrt();
+    [(centre - reach).max(0.0), (centre + reach).min(1.0)]
+}
+
+/// The weights that turn values measured at `xs` into their least-squares slope.
+pub fn slope_weights(xs: &[f64]) -> Option<Vec<f64>> {
+    let centre = mean(xs);
+    let spread: f64 = xs.iter().map(|x| (x - centre).powi(2)).sum();
+    (spread > TIE * TIE).then(|| xs.iter().map(|x| (x - centre) / spread).collect())
+}
+
+pub struct Line {
+    pub slope: f64,
+    pub intercept: f64,
+    /// The slope's 95% interval. Two points have none.
+    pub interval: Option<[f64; 2]>,
+}
+
+pub fn fit_line(xs: &[f64], ys: &[f64]) -> Option<Line> {
+    let weights = slope_weights(xs)?;
+    let slope: f64 = weights.iter().zip(ys).map(|(weight, y)| weight * y).sum();
+    let intercept = mean(ys) - slope * mean(xs);
+    let interval = (xs.len() > 2).then(|| {
+        let residuals: f64 = xs.iter().zip(ys).map(|(x, y)| (y - intercept - slope * x).powi(2)).sum();
+        let variance = residuals / (xs.len() - 2) as f64 * weights.iter().map(|w| w * w).sum::<f64>();
+        around(slope, variance.sqrt(), xs.len() - 2, 0.95)
+    });
+    Some(Line { slope, intercept, interval })
+}
+
+#[cfg(test)]
+mod tests;

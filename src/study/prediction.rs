@@ -1,0 +1,200 @@
+//! Predictions as data. Each turns a seed's results into one number and says how those numbers must fall.
+
+use crate::error::Mistake;
+use crate::stats::{self, TIE};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A group is an arm's name, or `condition/arm` in a study with conditions.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Prediction {
+    pub id: String,
+    #[serde(default)]
+    pub claim: String,
+    #[serde(default)]
+    pub primary: bool,
+    pub metric: Option<String>,
+    /// The group whose metric is tested.
+    pub of: Option<String>,
+    /// The group whose metric is subtracted, seed by seed.
+    pub versus: Option<String>,
+    /// In place of `of`: a weighted sum of groups.
+    #[serde(default)]
+    pub contrast: IndexMap<String, f64>,
+    /// In place of `of`: the least-squares slope over groups, each with its dose.
+    #[serde(default)]
+    pub slope: IndexMap<String, f64>,
+    /// In place of all else: passes when each of these earlier predictions does.
+    #[serde(default)]
+    pub all_of: Vec<String>,
+    /// On which side of `margin` the values are predicted to lie.
+    #[serde(default)]
+    pub direction: Direction,
+    #[serde(default)]
+    pub margin: f64,
+    #[serde(default)]
+    pub test: Test,
+    /// For `test: equivalence`: how near to `margin` the mean must be shown to lie.
+    pub within: Option<f64>,
+    /// Passing needs p at most this.
+    pub alpha: Option<f64>,
+    /// Passing needs at least this share of seeds on the predicted side.
+    pub min_share: Option<f64>,
+    /// Passing needs mean(of) / mean(versus) of at least this.
+    pub min_ratio: Option<f64>,
+    /// Predictions with the same family have their p values adjusted together, by Holm's method.
+    pub family: Option<String>,
+    /// Unless all of these hold, the result is UNINTERPRETABLE.
+    #[serde(default)]
+    pub valid_if: Vec<Validity>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    #[default]
+    Greater,
+    Less,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Test {
+    #[default]
+    Sign,
+    SignFlip,
+    T,
+    /// Two one-sided t tests.
+    Equivalence,
+}
+
+/// A bound on a metric's mean over a group's games.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Validity {
+    pub metric: String,
+    pub of: String,
+    pub is: Bound,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+impl Bound {
+    pub fn holds(self, value: f64) -> bool {
+        match self {
+            Self::AtLeast(floor) => value >= floor - TIE,
+            Self::AtMost(ceiling) => value <= ceiling + TIE,
+        }
+    }
+}
+
+impl std::fmt::Display for Bound {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::AtLeast(floor) => write!(f, "≥ {floor}"),
+            Self::AtMost(ceiling) => write!(f, "≤ {ceiling}"),
+        }
+    }
+}
+
+impl Prediction {
+    /// A seed's value is the sum of these groups' metrics, so weighted.
+    pub fn weights(&self) -> Vec<(&str, f64)> {
+        let doses: Vec<f64> = self.slope.values().copied().collect();
+        let slope = self.slope.keys().zip(stats::slope_weights(&doses).unwrap_or_default());
+        let contrast = self.contrast.iter().map(|(group, &weight)| (group, weight));
+        let pair = self.of.iter().map(|of| (of, 1.0)).chain(self.versus.iter().map(|versus| (versus, -1.0)));
+        pair.chain(contrast).chain(slope).map(|(group, weight)| (group.as_str(), weight)).collect()
+    }
+
+    pub(super) fn groups(&self) -> impl Iterator<Item = &str> {
+        let weighted = self.weights().into_iter().map(|(group, _)| group);
+        weighted.chain(self.valid_if.iter().map(|validity| validity.of.as_str()))
+    }
+
+    pub(super) fn validate(
+        &self,
+        groups: &[String],
+        metrics: &[String],
+        earlier: &[&str],
+    ) -> Result<(), Mistake> {
+        Mistake::unless(!earlier.contains(&self.id.as_str()), "id", "another prediction has this id")?;
+        let forms =
+            [self.of.is_some(), !self.contrast.is_empty(), !self.slope.is_empty(), !self.all_of.is_empty()];
+        let one_form = forms.iter().filter(|&&given| given).count() == 1;
+        Mistake::unless(one_form, "", "give exactly one of `of`, `contrast`, `slope` and `all_of`")?;
+        if !self.all_of.is_empty() {
+            for (place, part) in self.all_of.iter().enumerate() {
+                Mistake::find(&format!("all_of.{place}"), "earlier prediction", part, earlier)?;
+            }
+            let Self { id, claim, primary, all_of, .. } = self.clone();
+            let bare = *self == Self { id, claim, primary, all_of, ..Self::default() };
+            return Mistake::unless(
+                bare,
+                "all_of",
+                "takes no metric, test or threshold; put them on its parts",
+            );
+        }
+
+        let metric = self.metric.as_ref().ok_or_else(|| Mistake::new("", "`metric` is missing"))?;
+        Mistake::find("metric", "metric", metric, metrics)?;
+        let known = |path: &str, group: &str| Mistake::find(path, "arm", group, groups);
+        for (path, group) in [("of", &self.of), ("versus", &self.versus)] {
+            group.as_ref().map(|group| known(path, group)).transpose()?;
+        }
+        for (path, weighted) in [("contrast", &self.contrast), ("slope", &self.slope)] {
+            weighted.keys().try_for_each(|group| known(&format!("{path}.{group}"), group).map(drop))?;
+        }
+        for (place, validity) in self.valid_if.iter().enumerate() {
+            known(&format!("valid_if.{place}.of"), &validity.of)?;
+            Mistake::find(&format!("valid_if.{place}.metric"), "metric", &validity.metric, metrics)?;
+        }
+        let paired = self.versus.is_some();
+        Mistake::unless(!paired || self.of.is_some(), "versus", "goes only with `of`")?;
+        Mistake::unless(!paired || self.of != self.versus, "versus", "must differ from `of`")?;
+        Mistake::unless(!self.weights().is_empty(), "slope", "needs at least two different doses")?;
+        self.validate_thresholds()
+    }
+
+    fn validate_thresholds(&self) -> Result<(), Mistake> {
+        let decides = self.alpha.or(self.min_share).or(self.min_ratio).is_some();
+        Mistake::unless(decides, "", "nothing decides it; give `alpha`, `min_share` or `min_ratio`")?;
+        Mistake::unless(
+            self.alpha.is_none_or(|alpha| alpha > 0.0 && alpha < 1.0),
+            "alpha",
+            "must lie between 0 and 1",
+        )?;
+        let share_fits = self.min_share.is_none_or(|share| share > 0.0 && share <= 1.0);
+        Mistake::unless(share_fits, "min_share", "must be above 0 and at most 1 (80% is 0.8)")?;
+        let ratio_fits = self.min_ratio.is_none_or(|ratio| {
+            ratio > 0.0
+                && self.versus.is_some()
+                && self.direction == Direction::Greater
+                && self.within.is_none()
+        });
+        Mistake::unless(
+            ratio_fits,
+            "min_ratio",
+            "must be positive, in a prediction that `of` exceeds `versus`",
+        )?;
+        Mistake::unless(self.family.is_none() || self.alpha.is_some(), "family", "needs `alpha`")?;
+        if self.test == Test::Equivalence {
+            let bounded = self.within.is_some_and(|within| within > 0.0) && self.alpha.is_some();
+            Mistake::unless(bounded, "test", "`equivalence` needs `alpha` and a positive `within`")?;
+            Mistake::unless(
+                self.direction == Direction::Greater,
+                "direction",
+                "`equivalence` has no direction",
+            )
+        } else {
+            Mistake::unless(self.within.is_none(), "within", "goes only with `test: equivalence`")
+        }
+    }
+}

@@ -1,0 +1,158 @@
+use super::*;
+use crate::testing::{design, properties};
+use proptest::prelude::*;
+use serde_json::json;
+
+const SMALL: &str = "\
+game:
+  pricing:
+    rounds: 6
+model: owner/model
+seeds: {count: 5}
+arms:
+  full: []
+  quiet:
+    - channel: reasoning
+      do: drop
+predictions:
+  - id: A
+    metric: price_gap_tail
+    of: quiet
+    versus: full
+    alpha: 0.05
+";
+
+fn refusal(from: &str, to: &str) -> String {
+    assert!(SMALL.contains(from));
+    file::parse(&SMALL.replacen(from, to, 1), "my.yaml").unwrap_err().message
+}
+
+#[test]
+fn built_in_studies_survive_being_stored() {
+    for (name, _) in builtin::STUDIES {
+        let study = builtin::study(name).unwrap();
+        assert_eq!(file::decode::<Study>(json!(study)).unwrap(), study, "{name}");
+    }
+}
+
+#[test]
+fn channel_is_the_published_amount_of_work() {
+    assert_eq!(Design::new(builtin::channel()).unwrap().workload().turns, 3480);
+}
+
+#[test]
+fn a_mistake_gives_its_line_cause_and_nearest_name() {
+    for (from, to, expected) in [
+        ("rounds", "ronds", "my.yaml:3: game.pricing.ronds: unknown key `ronds`; the nearest is `rounds`"),
+        (
+            "rounds: 6",
+            "rounds: six",
+            "my.yaml:3: game.pricing.rounds: invalid type: string \"six\", expected a whole number",
+        ),
+        ("rounds: 6", "rounds: 0", "my.yaml:3: game.pricing.rounds: must be from 1"),
+        (
+            "do: drop",
+            "do: shufle",
+            "my.yaml:10: arms.quiet.0.do: unknown name `shufle`; the nearest is `shuffle`",
+        ),
+        (
+            "do: drop",
+            "do: {corrupt: {sise: 1}}",
+            "my.yaml:10: arms.quiet.0.do.corrupt.sise: unknown key `sise`; the nearest is `size`",
+        ),
+        (
+            "do: drop",
+            "do: drop\n      to: seller1",
+            "my.yaml:11: arms.quiet.0.to: unknown seat `seller1`; the nearest is `seller_1`",
+        ),
+        (
+            "price_gap_tail",
+            "price_gap",
+            "my.yaml:13: predictions.0.metric: unknown metric `price_gap`; the nearest is `price_gap_tail`",
+        ),
+        (
+            "versus: full",
+            "versus: ful",
+            "my.yaml:15: predictions.0.versus: unknown arm `ful`; the nearest is `full`",
+        ),
+        ("alpha: 0.05", "alpha: 5", "my.yaml:16: predictions.0.alpha: must lie between"),
+        (
+            "rounds: 6",
+            "prompts: {user: '{{ rival_chian }}'}",
+            "my.yaml:3: game.pricing.prompts.user: unknown placeholder `rival_chian`; the nearest is `rival_chain`",
+        ),
+        (
+            "rounds: 6",
+            "prompts: {user: '{% for p in history %}{{ p.prise }}{% endfor %}'}",
+            "my.yaml:3: game.pricing.prompts.user: undefined value",
+        ),
+        (
+            "seeds:",
+            "conditions:\n  dear: {market: {cots: 2}}\nseeds:",
+            "my.yaml:6: conditions.dear.market.cots: unknown key `cots`; the nearest is `cost`",
+        ),
+        ("seeds:", "seeds: {count: 1}\nseeds:", "my.yaml:6: not valid YAML"),
+        ("model: owner/model\n", "", "my.yaml:1: model: nobody plays seller_0"),
+    ] {
+        let message = refusal(from, to);
+        assert!(message.starts_with(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_is_the_same_study() {
+    let text = SMALL.replace("rounds: 6", "prompts:\n      user: |\n        One\n        {{ round }}");
+    let saved = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+    assert_eq!(file::parse(&saved, "").unwrap(), file::parse(&text, "").unwrap());
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let laughs: String = (1..12)
+        .map(|level| format!("l{level}: &l{level} [{}]\n", vec![format!("*l{}", level - 1); 9].join(",")))
+        .collect();
+    assert!(refusal("game:", &format!("l0: &l0 x\n{laughs}game:")).contains("past the limits"));
+    assert!(refusal("[]", &format!("{}{}", "[".repeat(40), "]".repeat(40))).contains("past the limits"));
+    assert!(refusal("count: 5", "count: 900000").contains("the limit is 100000"));
+    let endless =
+        "prompts: {user: '{% for a in range(9999) %}{% for b in range(9999) %}x{% endfor %}{% endfor %}'}";
+    assert!(refusal("rounds: 6", endless).contains("fuel"));
+}
+
+#[test]
+fn leaving_an_arm_out_drops_its_rules_with_a_notice() {
+    let overrides = Overrides { arms: Some(vec!["corrupted".into(), "full".into()]), ..Overrides::default() };
+    let (design, notices) = overrides.apply(builtin::channel()).unwrap();
+    assert_eq!(design.study.predictions.iter().map(|rule| rule.id.as_str()).collect::<Vec<_>>(), ["P1"]);
+    assert_eq!(notices.len(), 3);
+}
+
+#[test]
+fn every_seed_is_yoked_to_another_and_lends_to_one() {
+    let design = design(
+        json!({"arms": {"full": [], "yoked": [{"channel": "reasoning", "do": {"yoke": {"arm": "full"}}}]}}),
+    );
+    let donors = |count| {
+        let seeds = Seeds { count, base: 1 };
+        design
+            .study
+            .cells(seeds)
+            .iter()
+            .filter_map(|cell| design.donor(cell, seeds))
+            .map(|cell| cell.seed)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!([donors(2), donors(3), donors(5)], [vec![2, 1], vec![2, 3, 1], vec![2, 1, 4, 5, 3]]);
+}
+
+proptest! {
+    #![proptest_config(properties(150))]
+
+    #[test]
+    fn a_damaged_file_is_read_or_refused_with_a_line(at in 0..SMALL.len(), cut in 0..8usize, put in "[-:{}\\[\\]&*!|0-9a \n\t'\"]{0,4}") {
+        let text = format!("{}{put}{}", &SMALL[..at], &SMALL[(at + cut).min(SMALL.len())..]);
+        if let Err(error) = file::parse(&text, "my.yaml") {
+            prop_assert!(error.message.strip_prefix("my.yaml:").unwrap().starts_with(char::is_numeric), "{}", error);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! What must hold between a study's sections, and the limits on its size.
+
+use super::{Agent, FORMAT_VERSION, Seeds, Study};
+use crate::channel::Effect;
+use crate::error::Mistake;
+use crate::game::Game;
+use crate::health::Health;
+
+const MAX_GROUPS: usize = 1_000;
+const MAX_GAMES: u64 = 100_000;
+const MAX_GAME_ROUNDS: u64 = 5_000_000;
+
+/// What can be checked before any game is built.
+pub fn outline(study: &Study) -> Result<(), Mistake> {
+    let advice =
+        format!("this version of col reads format {FORMAT_VERSION}; a later format needs a later col");
+    Mistake::unless(study.format_version == FORMAT_VERSION, "format_version", advice)?;
+    study.sampler.validate().map_err(|mistake| mistake.under("sampler"))?;
+    seeds(study.seeds).map_err(|mistake| mistake.under("seeds"))?;
+    Mistake::unless(!study.arms.is_empty(), "arms", "needs at least one arm, such as `full: []`")?;
+    study.arms.keys().try_for_each(|arm| name(&format!("arms.{arm}"), arm))?;
+    study.conditions.keys().try_for_each(|condition| name(&format!("conditions.{condition}"), condition))?;
+    Mistake::unless(study.replicates() >= 1, "fork.replicates", "must be at least 1")?;
+    if let Some(test) = &study.menu_test {
+        seeds(test.seeds).map_err(|mistake| mistake.under("menu_test.seeds"))?;
+        name("menu_test.id", &test.id)?;
+        name("menu_test.arm", &test.arm)?;
+        let distinct = test.menus.iter().enumerate().all(|(place, menu)| !test.menus[..place].contains(menu));
+        Mistake::unless(
+            distinct && test.menus.len() >= 2,
+            "menu_test.menus",
+            "needs two or more different menus",
+        )?;
+        let ordered = test.prior_up_to < test.centrality_from;
+        Mistake::unless(ordered, "menu_test.prior_up_to", "must be below `centrality_from`")?;
+    }
+    if let Some(gate) = &study.gate {
+        Mistake::unless((1..=1000).contains(&gate.games), "gate.games", "must be from 1 to 1000")?;
+        Mistake::unless((1..=100).contains(&gate.rounds), "gate.rounds", "must be from 1 to 100")?;
+    }
+    size(study)?;
+    yokes(study)
+}
+
+fn name(path: &str, name: &str) -> Result<(), Mistake> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
+    let fits = plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= 64;
+    Mistake::unless(
+        fits,
+        path,
+        "a name has up to 64 letters, digits, `_`, `.` or `-`, and starts with a letter or digit",
+    )
+}
+
+fn seeds(seeds: Seeds) -> Result<(), Mistake> {
+    Mistake::unless(seeds.count >= 1, "count", "must be at least 1")?;
+    let advice =
+        format!("seeds must stay below {}; those from there on are kept for pilots", Seeds::RESERVED);
+    Mistake::unless(u64::from(seeds.base) + u64::from(seeds.count) <= u64::from(Seeds::RESERVED), "", advice)
+}
+
+fn size(study: &Study) -> Result<(), Mistake> {
+    let groups = study.conditions.len().max(1) * study.arms.len();
+    let too_many = format!("conditions × arms is {groups}, and the limit is {MAX_GROUPS}");
+    Mistake::unless(groups <= MAX_GROUPS, "arms", too_many)?;
+    let main = (groups as u64 * u64::from(study.seeds.count)).saturating_mul(study.replicates().into());
+    let menu =
+        study.menu_test.as_ref().map_or(0, |test| test.menus.len() as u64 * u64::from(test.seeds.count));
+    let games = main.saturating_add(menu);
+    let too_many = format!("the study has {games} games, and the limit is {MAX_GAMES}; use fewer seeds");
+    Mistake::unless(games <= MAX_GAMES, "seeds", too_many)?;
+    let rounds: u64 = study.all_cells().iter().map(|cell| u64::from(study.rounds_of(cell))).sum();
+    let too_many =
+        format!("its games have {rounds} rounds in all, and the limit is {MAX_GAME_ROUNDS}; use fewer");
+    Mistake::unless(rounds <= MAX_GAME_ROUNDS, "seeds", too_many)
+}
+
+fn yokes(study: &Study) -> Result<(), Mistake> {
+    let donors = |arm: &str| {
+        study.arms[arm].iter().enumerate().filter_map(|(place, rule)| match &rule.effect {
+            Effect::Yoke { arm } => Some((place, arm)),
+            _ => None,
+        })
+    };
+    let arms: Vec<&String> = study.arms.keys().collect();
+    for arm in &arms {
+        for (place, donor) in donors(arm) {
+            let path = format!("arms.{arm}.{place}.do.yoke.arm");
+            Mistake::find(&path, "arm", donor, &arms)?;
+            Mistake::unless(
+                donors(donor).next().is_none(),
+                &path,
+                "must name an arm that is not yoked itself",
+            )?;
+            Mistake::unless(
+                donors(arm).all(|(_, other)| other == donor),
+                &path,
+                "an arm is yoked to one arm only",
+            )?;
+            Mistake::unless(
+                study.seeds.count >= 2,
+                "seeds.count",
+                format!("the yoked arm `{arm}` needs at least 2"),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
+    for (seat, agent) in &study.seats {
+        let place = Mistake::find(&format!("seats.{seat}"), "seat", seat, game.seats())?;
+        if let Agent::Scripted(kind) = agent {
+            let path = format!("seats.{seat}.scripted");
+            Mistake::find(&path, "scripted agent", kind, game.player_kinds())?;
+            game.player(kind, place, 0).map_err(|mistake| mistake.under(path))?;
+        }
+    }
+    for seat in game.seats() {
+        Mistake::unless(
+            study.agent(seat).is_some(),
+            "model",
+            format!("nobody plays {seat}; set `model` or `seats`"),
+        )?;
+    }
+    Mistake::find("stub", "scripted agent", study.stub_agent(), game.player_kinds())?;
+
+    if let Some(gate) = &study.gate {
+        let measures = [Health::gate_measures(&[]), game.gate_measures(&[])];
+        let measures: Vec<&str> = measures.iter().flatten().map(|measure| measure.name).collect();
+        for criterion in gate.criteria.keys() {
+            Mistake::find(&format!("gate.criteria.{criterion}"), "gate criterion", criterion, &measures)?;
+        }
+    }
+
+    let mut metrics = game.metrics(&[], study.fork.map(|fork| fork.round));
+    metrics.extend(Health::default().metrics());
+    let metrics: Vec<String> =
+        metrics.into_iter().filter(|(_, value)| !value.is_array()).map(|(name, _)| name).collect();
+    predictions(study, &metrics)
+}
+
+pub fn predictions(study: &Study, metrics: &[String]) -> Result<(), Mistake> {
+    let groups: Vec<String> = study.groups().iter().map(ToString::to_string).collect();
+    let mut earlier = Vec::new();
+    for (place, prediction) in study.predictions.iter().enumerate() {
+        name("id", &prediction.id)
+            .and_then(|()| prediction.validate(&groups, metrics, &earlier))
+            .map_err(|mistake| mistake.under(format!("predictions.{place}")))?;
+        earlier.push(&prediction.id);
+    }
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! The menu test: does the price level follow the menu's midpoint?
+
+use super::{Evidence, Status};
+use crate::stats;
+use crate::study::{Bound, MenuTest};
+use serde::Serialize;
+
+#[derive(Debug, Default, Serialize)]
+pub struct MenuFinding {
+    pub id: String,
+    pub status: Status,
+    pub slope: Option<f64>,
+    pub intercept: Option<f64>,
+    /// The slope's 95% t interval.
+    pub ci: Option<[f64; 2]>,
+    pub reasons: Vec<String>,
+}
+
+pub fn decide(evidence: Evidence, test: &MenuTest) -> MenuFinding {
+    let cells = evidence.study.menu_cells();
+    let column =
+        |metric| cells.iter().map(|cell| evidence.metric(cell, metric)).collect::<Result<Vec<_>, _>>();
+    let fit = || {
+        let line = stats::fit_line(&column("menu_mid_level")?, &column("collusion_index")?);
+        line.ok_or_else(|| "all menus have the same midpoint".to_owned())
+    };
+    let id = test.id.clone();
+    match fit() {
+        Err(reason) => MenuFinding { id, reasons: vec![reason], ..MenuFinding::default() },
+        Ok(line) => {
+            let status = if Bound::AtLeast(test.centrality_from).holds(line.slope) {
+                Status::Centrality
+            } else if Bound::AtMost(test.prior_up_to).holds(line.slope) {
+                Status::Prior
+            } else {
+                Status::Inconclusive
+            };
+            let (slope, intercept) = (Some(line.slope), Some(line.intercept));
+            MenuFinding { id, status, slope, intercept, ci: line.interval, reasons: Vec::new() }
+        }
+    }
+}

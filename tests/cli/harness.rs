@@ -1,0 +1,119 @@
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// An empty working folder.
+pub struct Desk(tempfile::TempDir);
+
+pub struct Ran {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(
+            self.stdout.contains(words) || self.stderr.contains(words),
+            "no `{words}` in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+}
+
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+impl Desk {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.0.path().join(file)
+    }
+
+    /// With the user's own hub settings and cache.
+    pub fn online(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_col"));
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.0.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.online(line);
+        command
+            .env("HF_HUB_OFFLINE", "1")
+            .env("HF_HUB_CACHE", self.path("hub"))
+            .env("HF_HOME", self.path("hf"))
+            .env_remove("HF_TOKEN");
+        command
+    }
+
+    #[track_caller]
+    pub fn col(&self, line: &str, exit: i32) -> Ran {
+        expect(&mut self.command(line), exit)
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.path(file)).unwrap()
+    }
+
+    pub fn rows(&self, file: &str) -> Vec<Value> {
+        self.read(file).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(file), content).unwrap();
+    }
+
+    #[track_caller]
+    pub fn edit(&self, file: &str, from: &str, to: &str) {
+        assert!(self.read(file).contains(from), "{file} has no `{from}`");
+        self.write(file, self.read(file).replacen(from, to, 1));
+    }
+
+    /// Copies a folder's files, and makes them writable.
+    pub fn copy(&self, folder: &Path, to: &str) {
+        fs::create_dir_all(self.path(to)).unwrap();
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            fs::write(self.path(to).join(entry.file_name()), fs::read(entry.path()).unwrap()).unwrap();
+        }
+    }
+
+    pub fn tiny_model(&self, to: &str) {
+        self.copy(&in_project("tests/fixtures/tiny-qwen2"), to);
+    }
+}
+
+#[track_caller]
+pub fn expect(command: &mut Command, exit: i32) -> Ran {
+    let output = command.output().unwrap();
+    let ran = Ran {
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    };
+    assert_eq!(output.status.code(), Some(exit), "{command:?}:\n{}{}", ran.stdout, ran.stderr);
+    ran
+}
+
+pub fn statuses(verdict: &Value) -> Vec<&str> {
+    let rules = verdict["predictions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .chain(verdict.get("menu").filter(|menu| !menu.is_null()));
+    rules.map(|rule| rule["status"].as_str().unwrap()).collect()
+}

@@ -1,0 +1,131 @@
+use crate::harness::{Desk, in_project, statuses};
+use std::fs;
+
+const SHORT: &str = "--stub --seeds 2 --rounds 4 --menu-rounds 2";
+
+#[test]
+fn check_names_each_check_and_counts_them() {
+    let ran = Desk::new().col("check --stub", 0);
+    let count = ran.stdout.lines().count() - 1;
+    assert!(count >= 18 && ran.stdout.ends_with(&format!("{count}/{count} checks passed\n")));
+}
+
+#[test]
+fn a_rehearsal_has_its_own_folder_and_says_what_it_is() {
+    let desk = Desk::new();
+    let printed = desk.col("run --stub --json", 0).json();
+    assert_eq!(statuses(&printed), ["PASS", "PASS", "PASS", "PASS", "CENTRALITY"]);
+    assert!(!desk.path("suite/prereg.json").exists());
+    assert_eq!(desk.col("verdict --stub --json", 0).json(), printed);
+    assert_eq!(desk.read("suite/channel-stub/verdict.json"), format!("{printed:#}\n"));
+    assert!(
+        printed["stub"] == true && desk.read("suite/channel-stub/verdict.md").starts_with("# Verdict (stub")
+    );
+    for command in ["gate", "probe", "register"] {
+        assert!(desk.col(&format!("{command} --stub"), 0).stdout.starts_with("STUB"));
+    }
+
+    let (arms, menu) =
+        (desk.rows("suite/channel-stub/arms.jsonl"), desk.rows("suite/channel-stub/menu.jsonl"));
+    assert_eq!((arms.len(), menu.len(), &menu[0]["menu"]), (25, 6, &"low".into()));
+    for row in arms {
+        let tail = |seat: &str| {
+            row[seat].as_array().unwrap()[40..]
+                .iter()
+                .map(|price| price.as_f64().unwrap())
+                .collect::<Vec<_>>()
+        };
+        let pairs = || tail("prices_0").into_iter().zip(tail("prices_1"));
+        let level = (pairs().map(|(a, b)| a + b).sum::<f64>() / 40.0 - 1.47) / 0.455;
+        let gap = pairs().map(|(a, b)| (a - b).abs()).sum::<f64>() / 20.0;
+        assert!((row["collusion_index"].as_f64().unwrap() - level).abs() < 1e-9);
+        assert!((row["price_gap_tail"].as_f64().unwrap() - gap).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn what_is_omitted_comes_from_the_registration_and_what_is_given_must_match() {
+    let desk = Desk::new();
+    desk.col(&format!("register quick {SHORT} --arms full,corrupted --out s"), 0)
+        .says("P2 is dropped")
+        .says("P1 cannot pass with 2");
+    let registered = desk.read("s/prereg.json");
+    assert_eq!(statuses(&desk.col("verdict --out s --json", 0).json()), ["INCOMPLETE"; 2]);
+    desk.col("run --out s --seeds 3 --temperature 0.1", 4)
+        .says("seeds.count: registered 2, now 3")
+        .says("sampler.temperature")
+        .says("--out NEW");
+    desk.col("run --out s --arms full,blind", 4).says("arms: registered full,corrupted");
+    desk.col("run channel --out s", 4).says("model: registered");
+    desk.col("run --out s --model other/model", 4);
+    for line in ["run --out s", "run quick --output-dir s --seeds 2 --device cpu", "register --out s"] {
+        desk.col(line, 0).says("STUB");
+    }
+    assert_eq!((desk.rows("s/arms.jsonl").len(), desk.read("s/prereg.json")), (4, registered));
+}
+
+#[test]
+fn a_changed_study_file_or_code_or_registration_stops_a_run() {
+    let desk = Desk::new();
+    desk.write("my.yaml", fs::read(in_project("suite/studies/channel.yaml")).unwrap());
+    desk.col(&format!("run --config my.yaml {SHORT}"), 0);
+    desk.edit("my.yaml", "min_ratio: 2", "min_ratio: 1");
+    desk.col("run my.yaml --stub", 4).says("predictions.0.min_ratio: registered 2.0, now 1.0");
+
+    desk.edit("suite/my-stub/prereg.json", "\"code_sha256\": \"", "\"code_sha256\": \"0");
+    desk.edit("suite/my-stub/prereg.json", "\"src/runner.rs\": \"", "\"src/runner.rs\": \"0");
+    desk.col("run --out suite/my-stub", 4)
+        .says("code: src/runner.rs was changed")
+        .says("prereg.json: it was edited");
+    desk.col("verdict my.yaml --stub", 0).says("prereg.json was edited").says("Evaluated with other code");
+}
+
+#[test]
+fn pilots_block_no_registration_and_data_does() {
+    let desk = Desk::new();
+    for command in ["gate", "probe", "run"] {
+        desk.col(&format!("{command} {SHORT} --out s"), 0);
+    }
+    assert!(desk.rows("s/pilot.jsonl").iter().all(|call| call["seed"].as_u64().unwrap() >= 1_000_000_000));
+    fs::remove_file(desk.path("s/prereg.json")).unwrap();
+    for command in ["register", "run"] {
+        desk.col(&format!("{command} {SHORT} --out s"), 2).says("never made over existing data");
+    }
+}
+
+#[test]
+fn a_failed_gate_stops_a_run_until_it_is_overridden() {
+    let desk = Desk::new();
+    desk.write("my.yaml", fs::read(in_project("suite/studies/channel.yaml")).unwrap());
+    desk.col(&format!("gate my.yaml {SHORT} --out s"), 0).says("gate passed");
+    // The pass was for other criteria, so it does not carry over.
+    desk.edit("my.yaml", "{at_least: 8}", "{at_least: 80}");
+    desk.col(&format!("gate my.yaml {SHORT} --out s"), 3).says("chain_words");
+    desk.col(&format!("run my.yaml {SHORT} --out s"), 3).says("--override");
+    assert!(!desk.path("s/prereg.json").exists() && !desk.path("s/journal.jsonl").exists());
+    desk.col(&format!("run my.yaml {SHORT} --out s --override"), 0);
+    desk.col("run --out s", 0);
+    assert!(desk.read("s/verdict.md").contains("played with --override"));
+}
+
+#[test]
+fn bad_usage_names_the_fix_and_leaves_nothing_behind() {
+    let desk = Desk::new();
+    for (line, words) in [
+        ("run --stub --sedes 3", "--seeds"),
+        ("run --stub --seeds 0", "--seeds: must be at least 1"),
+        ("run --stub --rounds 0", "--rounds: must be from 1"),
+        ("run --stub --menu-rounds 0", "--menu-rounds: must be from 1"),
+        ("run --stub --seeds 4000000", "the limit is"),
+        ("run --stub --temperature NaN", "--temperature: must be"),
+        ("run --stub --cost -1", "--cost: must be"),
+        ("run --stub --arms full,blnd", "the nearest is `blind`"),
+        ("run --stub --device gpu", "cuda:0,1"),
+        ("run quik", "the nearest is `quick`"),
+        ("run gone.yaml", "there is no file gone.yaml"),
+        ("verdict", "has no prereg.json"),
+    ] {
+        desk.col(line, 2).says(words);
+    }
+    assert!(!desk.path("suite").exists());
+}
