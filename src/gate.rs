@@ -21,7 +21,7 @@ pub fn pilot(design: &Design, gate: &Gate) -> Result<Design> {
     let mut short = serde_json::Map::new();
     short.insert("rounds".into(), gate.rounds.into());
     short.insert("tail".into(), ().into());
-    let trials = design.game.gate_trials().into_iter().map(|trial| (trial.name.to_owned(), trial.settings));
+    let trials = design.game().gate_trials().into_iter().map(|trial| (trial.name.to_owned(), trial.settings));
     Ok(Design::new(Study {
         title: String::new(),
         game: crate::study::with_settings(&design.study.game, &short)?,
@@ -31,6 +31,7 @@ pub fn pilot(design: &Design, gate: &Gate) -> Result<Design> {
         fork: None,
         menu_test: None,
         predictions: Vec::new(),
+        estimates: Vec::new(),
         ..design.study.clone()
     })?)
 }
@@ -69,7 +70,7 @@ impl Recorder<'_> {
 impl Observer for Recorder<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         if self.trial(cell) == 0 && call.attempt == 0 && call.turn.round == self.pilot.study.game.rounds() {
-            let sample = Sample { reply: reply.text.clone(), read_as: self.pilot.game.read(reply).action };
+            let sample = Sample { reply: reply.text.clone(), read_as: self.pilot.game().read(reply).action };
             self.samples.insert((cell.seed, call.turn.seat), sample);
         }
         self.inner.replied(cell, call, reply, fresh);
@@ -102,7 +103,7 @@ pub fn run(
     let trials: Vec<Vec<Move>> =
         recorder.moves.into_iter().map(|games| games.into_values().flatten().collect()).collect();
     let all = trials.concat();
-    let measures = Health::gate_measures(&all).into_iter().chain(pilot.game.gate_measures(&trials));
+    let measures = Health::gate_measures(&all).into_iter().chain(pilot.game().gate_measures(&trials));
     let criteria: Vec<GateCheck> = measures
         .map(|measure| {
             let threshold = gate.criteria.get(measure.name).copied();

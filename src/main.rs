@@ -6,6 +6,7 @@ mod channel;
 mod chat;
 mod check;
 mod cli;
+mod diagnose;
 mod digest;
 mod episode;
 mod error;
@@ -24,6 +25,7 @@ mod study;
 mod suite;
 #[cfg(test)]
 mod testing;
+mod training;
 mod verdict;
 
 fn main() -> std::process::ExitCode {

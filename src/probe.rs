@@ -11,8 +11,6 @@ use serde::Serialize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// In the first, the chains are still the understudy's; in the second they are the model's own.
-pub const SAMPLED_ROUNDS: u32 = 2;
 /// Probes start this far into the reserved seeds, clear of the gate's.
 const FIRST_SEED: u32 = Seeds::RESERVED + 10_000;
 
@@ -72,7 +70,7 @@ pub fn sample(design: &Design, agents: &Agents, journal: &Journal) -> (Seeds, Ve
     let study = &design.study;
     let batch = agents.backends.last().map_or(1, |backend| backend.batch());
     let calls_per_seed =
-        study.cells(Seeds { count: 1, base: 0 }).len() * design.game.pending(&[]).len().max(1);
+        study.cells(Seeds { count: 1, base: 0 }).len() * design.game().pending(&[]).len().max(1);
     let count = (2 * batch).div_ceil(calls_per_seed).max(2).min(study.seeds.count as usize) as u32;
     let seeds = Seeds { count, base: FIRST_SEED + journal.calls() as u32 };
     let mut cells = study.cells(seeds);
@@ -86,6 +84,7 @@ pub fn sample(design: &Design, agents: &Agents, journal: &Journal) -> (Seeds, Ve
 /// A scripted agent brings each game to its middle, so that the model is timed on prompts of the usual length.
 pub fn run(
     design: &Design,
+    rounds: u32,
     agents: &mut Agents,
     journal: &mut Journal,
     observer: &mut dyn Observer,
@@ -93,17 +92,17 @@ pub fn run(
     let (seeds, cells) = sample(design, agents, journal);
     let counts_scripts = agents.pins.is_empty();
     let understudy = design.study.stub_agent();
-    if design.game.player(understudy, 0, 0).is_ok() {
+    if design.game().player(understudy, 0, 0).is_ok() {
         agents.cast.understudy = Some(understudy.into());
     }
-    agents.cast.sampled_rounds = Some(SAMPLED_ROUNDS);
+    agents.cast.sampled_rounds = Some(rounds);
     let mut meter = Meter { inner: observer, counts_scripts, usage: Usage::default() };
     let started = Instant::now();
     runner::play(design, seeds, cells, agents, journal, &mut meter)?;
     let sampled_seconds = started.elapsed().as_secs_f64();
 
     let (usage, workload) = (meter.usage, design.workload());
-    let seats = design.game.seats();
+    let seats = design.game().seats();
     let is_model = |seat: &&String| matches!(design.study.agent(seat), Some(crate::study::Agent::Model(_)));
     let counted_seats = if counts_scripts { seats.len() } else { seats.iter().filter(is_model).count() };
     let factor = workload.distinct_turns as f64 * counted_seats as f64
@@ -123,7 +122,15 @@ pub fn run(
     })
 }
 
-pub fn resident_bytes() -> u64 {
+/// From training a few pairs of each condition.
+pub fn training_seconds(design: &Design) -> Result<f64> {
+    let seeds = Seeds { count: 4 * rayon::current_num_threads() as u32, base: FIRST_SEED };
+    let started = Instant::now();
+    crate::training::train(design, &design.study.cells(seeds), |_, _| Ok(()))?;
+    Ok(started.elapsed().as_secs_f64() * f64::from(design.study.seeds.count) / f64::from(seeds.count))
+}
+
+fn resident_bytes() -> u64 {
     let mut system = sysinfo::System::new();
     let Ok(own) = sysinfo::get_current_pid() else { return 0 };
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[own]), false);

@@ -71,13 +71,15 @@ pub const CHECKS: &[Check] = &[
 ];
 
 fn benchmarks(instruments: &Instruments, on_grid: bool) -> Result<Benchmarks, Fault> {
-    let GameSpec::Pricing(settings) = &instruments.study.game;
+    let GameSpec::Pricing(settings) = &instruments.study.game else {
+        return Err(Fault("not a pricing study".into()));
+    };
     Ok(settings.market.benchmarks(settings.benchmark_grid.filter(|_| on_grid)))
 }
 
 fn menus(instruments: &Instruments) -> Outcome {
     let design = Design::new(instruments.study.clone())?;
-    equal(design.game.menu(), &[1.40, 1.46, 1.52, 1.58, 1.64, 1.70, 1.76, 1.82, 1.87, 1.93, 1.99])?;
+    equal(design.game().menu(), &[1.40, 1.46, 1.52, 1.58, 1.64, 1.70, 1.76, 1.82, 1.87, 1.93, 1.99])?;
     let cells = design.study.menu_cells();
     let menus = cells.iter().map(|cell| design.setup(cell).game.menu());
     let mut ends: Vec<[f64; 2]> = menus.map(|menu| [menu[0], menu[menu.len() - 1]]).collect();

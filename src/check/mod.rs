@@ -129,7 +129,7 @@ mod tests {
     #[test]
     fn a_wrong_market_or_tail_is_caught() {
         let failures = failures(|broken| {
-            let GameSpec::Pricing(settings) = &mut broken.study.game;
+            let GameSpec::Pricing(settings) = &mut broken.study.game else { unreachable!() };
             settings.market.mu = 0.3;
             settings.tail = Some(1);
         });

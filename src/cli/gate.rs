@@ -29,7 +29,7 @@ pub fn command(plan: &Plan, console: &Console) -> Result<()> {
 
 pub fn play(plan: &Plan, pilot: &Design, agents: &mut Agents, console: &Console) -> Result<GateResult> {
     let mut journal = plan.suite.pilot_journal()?;
-    let mut progress = Progress::new(console, "gate", pilot.workload().turns);
+    let mut progress = Progress::new(console, "gate", pilot.workload().turns, "turns");
     console.interruptible(|| gate::run(pilot, agents, &mut journal, &mut progress))
 }
 

@@ -2,8 +2,10 @@
 
 mod check;
 mod console;
+mod diagnose;
 mod gate;
 mod generate;
+mod init;
 mod plan;
 mod probe;
 mod progress;
@@ -55,7 +57,13 @@ enum Command {
     /// Find out whether the model can play at all
     Gate(PlayArgs),
     /// Forecast the study's calls, tokens, memory and time from a short run
-    Probe(PlayArgs),
+    Probe {
+        /// Mid-game rounds to play. In the first, the chains are still a scripted agent's
+        #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+        sample_rounds: u32,
+        #[command(flatten)]
+        play: PlayArgs,
+    },
     /// Write prereg.json and stop; needs no weights and no GPU
     Register(PlayArgs),
     /// Check, gate, register, play what is missing, and evaluate; the same line resumes
@@ -68,6 +76,23 @@ enum Command {
     },
     /// Evaluate the stored results under the stored rules; needs no model
     Verdict(Target),
+    /// Print a commented study file to start from
+    Init {
+        /// channel, quick, collusion, dose or q-learning
+        #[arg(default_value = crate::study::builtin::DEFAULT)]
+        study: String,
+        /// Print the JSON Schema of study files instead
+        #[arg(long)]
+        schema: bool,
+    },
+    /// Before any data: how often does each known kind of agent pass the rules?
+    Diagnose {
+        /// Simulated studies for each agent [default: 20 to 200, by the study's size]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        replications: Option<u32>,
+        #[command(flatten)]
+        study: StudyArgs,
+    },
     /// Answer a file of requests with the engine alone, for the benchmarks
     #[command(hide = true)]
     Generate(generate::Args),
@@ -90,10 +115,12 @@ fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
     match command {
         Command::Check => check::command(console),
         Command::Gate(args) => gate::command(&plan(&args)?, console),
-        Command::Probe(args) => probe::command(&plan(&args)?, console),
+        Command::Probe { sample_rounds, play } => probe::command(&plan(&play)?, sample_rounds, console),
         Command::Register(args) => register::command(&plan(&args)?, console),
         Command::Run { overridden, play } => run::command(&plan(&play)?, overridden, console),
         Command::Verdict(target) => verdict::command(&target.suite(stub)?, console),
+        Command::Init { study, schema } => init::command(&study, schema, console),
+        Command::Diagnose { replications, study } => diagnose::command(&study, stub, replications, console),
         Command::Generate(args) => generate::command(&args, console),
     }
 }

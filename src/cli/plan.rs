@@ -110,6 +110,18 @@ impl Target {
     }
 }
 
+impl StudyArgs {
+    /// A design to reason about. Nothing is played or stored, so it need not match any registration.
+    pub fn hypothetical(&self, stub: bool, console: &Console) -> Result<Design> {
+        let (design, notices) = match (self.target.given(), self.target.suite(stub)?.registration()?) {
+            (None, Some(stored)) => self.overrides.apply(stored.registration.study)?,
+            _ => self.overrides.apply(self.target.source().load()?)?,
+        };
+        notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
+        Ok(design)
+    }
+}
+
 pub struct Plan {
     pub design: Design,
     pub suite: Suite,

@@ -8,15 +8,21 @@ use crate::probe::{self, Forecast};
 use crate::report::duration;
 use serde_json::json;
 
-pub fn command(plan: &Plan, console: &Console) -> Result<()> {
+pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
+    if plan.design.is_trained() {
+        let seconds = probe::training_seconds(&plan.design)?;
+        let text = format!("This study makes no calls. Training takes about {}.", duration(seconds));
+        console.labelled_result(plan.stub, json!({"calls": 0, "seconds": seconds}), &text);
+        return Ok(());
+    }
     let _lock = plan.lock()?;
     let mut agents = plan.agents()?;
     let mut journal = plan.suite.pilot_journal()?;
     let (_, cells) = probe::sample(&plan.design, &agents, &journal);
-    let turns = (cells.len() * plan.design.game.pending(&[]).len()) as u64 * u64::from(probe::SAMPLED_ROUNDS);
-    let mut progress = Progress::new(console, "probe", turns);
-    let forecast =
-        console.interruptible(|| probe::run(&plan.design, &mut agents, &mut journal, &mut progress))?;
+    let turns = (cells.len() * plan.design.game().pending(&[]).len()) as u64 * u64::from(rounds);
+    let mut progress = Progress::new(console, "probe", turns, "turns");
+    let forecast = console
+        .interruptible(|| probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress))?;
     drop(progress);
     plan.suite.record(&plan.run_row("probe", &agents, None))?;
 

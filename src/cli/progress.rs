@@ -16,45 +16,50 @@ pub struct Progress<'a> {
     console: &'a Console,
     label: &'static str,
     bar: ProgressBar,
-    turns: u64,
+    unit: &'static str,
+    total: u64,
     done: u64,
     /// When the journal's stored replies ran out, and how many turns they had covered.
     live_since: (Instant, u64),
-    fresh_calls: u64,
+    live: bool,
     last_line: Instant,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(console: &'a Console, label: &'static str, turns: u64) -> Self {
-        let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len} turns{msg}")
-            .expect("a fixed template");
-        let bar = ProgressBar::new(turns)
+    pub fn new(console: &'a Console, label: &'static str, total: u64, unit: &'static str) -> Self {
+        let style =
+            ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len} {msg}").expect("a fixed template");
+        let bar = ProgressBar::new(total)
             .with_style(style)
             .with_prefix(label)
             .with_finish(ProgressFinish::AndClear);
         let now = Instant::now();
-        Self { console, label, bar, turns, done: 0, live_since: (now, 0), fresh_calls: 0, last_line: now }
+        Self { console, label, bar, unit, total, done: 0, live_since: (now, 0), live: false, last_line: now }
     }
 
-    pub fn fresh_calls(&self) -> u64 {
-        self.fresh_calls
+    pub fn advance(&mut self) {
+        self.done += 1;
     }
 
     fn outlook(&self) -> String {
         let (since, replayed) = self.live_since;
         if self.done <= replayed {
-            return String::new();
+            return self.unit.into();
         }
         let per_turn = since.elapsed().as_secs_f64() / (self.done - replayed) as f64;
-        format!(", about {} left", duration(per_turn * self.turns.saturating_sub(self.done) as f64))
+        format!(
+            "{}, about {} left",
+            self.unit,
+            duration(per_turn * self.total.saturating_sub(self.done) as f64)
+        )
     }
 }
 
 impl Observer for Progress<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
-        self.fresh_calls += u64::from(fresh);
+        self.live |= fresh;
         self.done += u64::from(call.attempt == 0);
-        if self.fresh_calls == 0 {
+        if !self.live {
             self.live_since = (Instant::now(), self.done);
         }
         if fresh && self.console.verbose {
@@ -74,13 +79,7 @@ impl Observer for Progress<'_> {
             self.bar.set_message(self.outlook());
         } else if self.last_line.elapsed() >= LINE_EVERY {
             self.last_line = Instant::now();
-            self.console.note(&format!(
-                "{}: {}/{} turns{}",
-                self.label,
-                self.done,
-                self.turns,
-                self.outlook()
-            ));
+            self.console.note(&format!("{}: {}/{} {}", self.label, self.done, self.total, self.outlook()));
         }
         self.console.carry_on()
     }

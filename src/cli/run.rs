@@ -6,17 +6,13 @@ use super::progress::Progress;
 use crate::agents::Agents;
 use crate::chat::Reply;
 use crate::episode::{Call, Episode};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::report::duration;
 use crate::runner::{self, Observer};
 use crate::study::Cell;
-use crate::suite::{Registration, Run, Suite};
-use crate::verdict::Results;
-use crate::{gate, probe};
-use std::time::{Duration, Instant};
-
-/// Results can be had again from the journal, so they are written only this often.
-const SAVE_EVERY: Duration = Duration::from_secs(30);
+use crate::suite::{Ledger, Registration, Run};
+use crate::{gate, probe, training};
+use std::time::Instant;
 
 pub fn command(plan: &Plan, overridden: bool, console: &Console) -> Result<()> {
     let _lock = plan.lock()?;
@@ -39,8 +35,14 @@ pub fn command(plan: &Plan, overridden: bool, console: &Console) -> Result<()> {
         }
     };
     run.registration_sha256 = Some(registration.registration_sha256.clone());
+    // The verdict shows this time, and play starts only now, after the gate and the registration.
+    run.started_utc = crate::provenance::now_utc();
     plan.suite.record(&run)?;
-    play(plan, &registration, &mut agents, console)?;
+    if plan.design.is_trained() {
+        train(plan, &registration, console)?;
+    } else {
+        play(plan, &registration, &mut agents, console)?;
+    }
     super::verdict::after_run(&plan.suite, console)
 }
 
@@ -93,17 +95,11 @@ fn pass_gate(
 }
 
 fn play(plan: &Plan, registration: &Registration, agents: &mut Agents, console: &Console) -> Result<()> {
-    let (design, suite) = (&plan.design, &plan.suite);
-    let mut journal = suite.journal(registration)?;
+    let design = &plan.design;
+    let mut journal = plan.suite.journal(registration)?;
     let (stored_calls, started) = (journal.calls(), Instant::now());
-    let mut keeper = Keeper {
-        suite,
-        registration,
-        results: suite.results(registration)?,
-        unsaved: false,
-        saved_at: Instant::now(),
-        progress: Progress::new(console, "playing", design.workload().turns),
-    };
+    let progress = Progress::new(console, "playing", design.workload().turns, "turns");
+    let mut watch = Watch { ledger: Ledger::open(&plan.suite, registration)?, progress };
     console.interruptible(|| {
         let played = runner::play(
             design,
@@ -111,64 +107,46 @@ fn play(plan: &Plan, registration: &Registration, agents: &mut Agents, console: 
             design.study.all_cells(),
             agents,
             &mut journal,
-            &mut keeper,
+            &mut watch,
         );
-        let saved = keeper.save();
-        played.and(saved)
+        played.and(watch.ledger.save())
     })?;
-    let calls = keeper.progress.fresh_calls();
-    drop(keeper);
-    let time = duration(started.elapsed().as_secs_f64());
+    drop(watch);
+    let (calls, time) = (journal.calls() - stored_calls, duration(started.elapsed().as_secs_f64()));
     console.note(&format!("played: {calls} new calls in {time}, and {stored_calls} from the journal"));
     Ok(())
 }
 
-/// Adds finished games to the result files, and never changes a row that is there.
-struct Keeper<'a> {
-    suite: &'a Suite,
-    registration: &'a Registration,
-    results: Results,
-    unsaved: bool,
-    saved_at: Instant,
+fn train(plan: &Plan, registration: &Registration, console: &Console) -> Result<()> {
+    let mut ledger = Ledger::open(&plan.suite, registration)?;
+    let missing: Vec<Cell> =
+        plan.design.study.all_cells().into_iter().filter(|cell| !ledger.has(cell)).collect();
+    let mut progress = Progress::new(console, "training", missing.len() as u64, "pairs");
+    console.interruptible(|| {
+        let trained = training::train(&plan.design, &missing, |cell, outcome| {
+            ledger.add(cell, outcome)?;
+            progress.advance();
+            progress.carry_on()
+        });
+        trained.and(ledger.save())
+    })
+}
+
+struct Watch<'a> {
+    ledger: Ledger<'a>,
     progress: Progress<'a>,
 }
 
-impl Keeper<'_> {
-    fn save(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.unsaved) {
-            self.suite.write_results(self.registration, &self.results)?;
-            self.saved_at = Instant::now();
-        }
-        Ok(())
-    }
-}
-
-impl Observer for Keeper<'_> {
+impl Observer for Watch<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         self.progress.replied(cell, call, reply, fresh);
     }
 
     fn finished(&mut self, episode: &Episode) -> Result<()> {
-        let outcome = episode.outcome();
-        let stored = self.results.entry(episode.cell.clone()).or_insert_with(|| {
-            self.unsaved = true;
-            outcome.clone()
-        });
-        if stored.agrees_with(&outcome) {
-            return Ok(());
-        }
-        Err(Error::runtime(format!(
-            "the stored result of {} is not the one that the journal gives, so one of them was changed. To rebuild \
-             the results from the journal, move arms.jsonl and menu.jsonl out of {} and run again",
-            episode.cell,
-            self.suite.folder().display()
-        )))
+        self.ledger.add(&episode.cell, episode.outcome())
     }
 
     fn carry_on(&mut self) -> Result<()> {
-        if self.saved_at.elapsed() >= SAVE_EVERY {
-            self.save()?;
-        }
         self.progress.carry_on()
     }
 }

@@ -114,6 +114,16 @@ impl Episode {
         self.open.iter().map(|&(turn, _)| self.call(turn)).collect()
     }
 
+    pub fn next_round(&self) -> Option<u32> {
+        self.setup.game.pending(&self.log).first().map(|turn| turn.round)
+    }
+
+    /// Takes over the play so far of a game that this one has not yet parted from.
+    pub fn continue_from(&mut self, past: &Self) {
+        let Self { log, moves, views, health, .. } = past.clone();
+        (self.log, self.moves, self.views, self.health) = (log, moves, views, health);
+    }
+
     /// Whether every turn that was asked for has been resolved.
     pub fn is_settled(&self) -> bool {
         self.open.is_empty()

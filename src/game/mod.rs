@@ -7,6 +7,7 @@ use crate::channel::Force;
 use crate::chat::{Cue, Message, Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{Event, Seat};
+use pricing::learning::{self, Learning};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,6 +15,12 @@ use std::sync::Arc;
 
 /// Named results of one game. A metric that the game left undefined is null.
 pub type Metrics = Map<String, Value>;
+
+/// The fields of a `json!({…})`.
+pub fn object(value: Value) -> Map<String, Value> {
+    let Value::Object(fields) = value else { unreachable!("callers write an object") };
+    fields
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Turn {
@@ -79,6 +86,19 @@ pub struct Measure {
     pub value: Option<f64>,
 }
 
+/// A scripted agent, as the explanation of a result that it stands for.
+pub struct PlayerKind {
+    pub name: &'static str,
+    pub explanation: &'static str,
+    pub colludes: bool,
+}
+
+impl AsRef<str> for PlayerKind {
+    fn as_ref(&self) -> &str {
+        self.name
+    }
+}
+
 pub trait Game: Send + Sync {
     fn seats(&self) -> &[String];
     /// The moves on offer, in rising order, where they are numbers.
@@ -94,7 +114,7 @@ pub trait Game: Send + Sync {
     fn force(&self, action: &str, force: &Force) -> (String, String);
     fn resolve(&self, moves: &[Move]) -> Vec<Event>;
     fn metrics(&self, moves: &[Move], fork_round: Option<u32>) -> Metrics;
-    fn player_kinds(&self) -> &'static [&'static str];
+    fn player_kinds(&self) -> &'static [PlayerKind];
     fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake>;
     fn gate_trials(&self) -> Vec<Trial>;
     /// The game's own gate measures, from the moves of each trial.
@@ -105,7 +125,16 @@ pub trait Game: Send + Sync {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GameSpec {
+    /// Two sellers that are prompted for a price each round.
     Pricing(pricing::Settings),
+    /// Two Q-learners in the same market.
+    QLearning(learning::Settings),
+}
+
+#[derive(Clone)]
+pub enum Rules {
+    Prompted(Arc<dyn Game>),
+    Trained(Arc<Learning>),
 }
 
 /// How reports speak of a game.
@@ -125,12 +154,15 @@ impl GameSpec {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Pricing(_) => "pricing",
+            Self::QLearning(_) => "q_learning",
         }
     }
 
+    /// 0 for a game that has no fixed length.
     pub fn rounds(&self) -> u32 {
         match self {
             Self::Pricing(settings) => settings.rounds,
+            Self::QLearning(_) => 0,
         }
     }
 
@@ -138,18 +170,21 @@ impl GameSpec {
     pub fn default_stub(&self) -> &'static str {
         match self {
             Self::Pricing(_) => "copier",
+            Self::QLearning(_) => "q_learner",
         }
     }
 
-    pub fn build(&self) -> Result<Arc<dyn Game>, Mistake> {
-        match self {
-            Self::Pricing(settings) => Ok(Arc::new(pricing::Pricing::new(settings)?)),
-        }
+    pub fn build(&self) -> Result<Rules, Mistake> {
+        Ok(match self {
+            Self::Pricing(settings) => Rules::Prompted(Arc::new(pricing::Pricing::new(settings)?)),
+            Self::QLearning(settings) => Rules::Trained(Arc::new(Learning::new(settings)?)),
+        })
     }
 
     pub fn summary(&self) -> Summary {
         match self {
             Self::Pricing(settings) => pricing::summary(settings),
+            Self::QLearning(settings) => learning::summary(settings),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Results as text for people.
 
+mod diagnosis;
 mod markdown;
 mod provenance;
 mod rules;
 mod verdict;
 
+pub use diagnosis::diagnosis;
 pub use verdict::Report;
 
 use crate::suite::GateResult;

@@ -4,6 +4,7 @@ use super::Report;
 use super::markdown::{Table, escape, figure, interval, p_value, signed};
 use crate::study::{Direction, Prediction, Test};
 use crate::verdict::{self, Finding};
+use indexmap::IndexMap;
 
 fn findings(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {
     report.study().predictions.iter().zip(&report.verdict.predictions)
@@ -67,23 +68,51 @@ pub fn section(report: &Report) -> Vec<String> {
     ]
 }
 
-/// The rule in words, from the same data that decides it.
-fn statement(prediction: &Prediction) -> String {
-    let Some(metric) = &prediction.metric else { return format!("all of {}", prediction.all_of.join(", ")) };
-    let quantity = match (&prediction.of, &prediction.versus) {
+pub fn estimates(report: &Report) -> Vec<String> {
+    if report.verdict.estimates.is_empty() {
+        return Vec::new();
+    }
+    let mut table = Table::new(["Estimate", "Of what", "Quantity", "Mean", "95% bootstrap", "95% t"]);
+    for (estimate, finding) in report.study().estimates.iter().zip(&report.verdict.estimates) {
+        let named = [&estimate.id, &estimate.claim, quantity(estimate).trim_end_matches(',')].map(escape);
+        table.row(named.into_iter().chain([
+            signed(finding.mean_diff, 4),
+            interval(finding.ci, 4),
+            interval(finding.t_ci, 4),
+        ]));
+    }
+    vec![
+        "## Estimates".into(),
+        "These were registered to be reported, and not tested.".into(),
+        table.to_string(),
+    ]
+}
+
+fn quantity(prediction: &Prediction) -> String {
+    let metric = prediction.metric.as_deref().unwrap_or_default();
+    let listed = |groups: &IndexMap<String, f64>, entry: fn(&str, f64) -> String| {
+        groups.iter().map(|(group, &number)| entry(group, number)).collect::<Vec<_>>()
+    };
+    match (&prediction.of, &prediction.versus) {
         (Some(of), Some(versus)) => format!("{metric}, {of} − {versus},"),
         (Some(of), None) => format!("{metric} of {of}"),
         _ if prediction.slope.is_empty() => {
-            let terms: Vec<String> =
-                prediction.contrast.iter().map(|(group, weight)| format!("{weight:+} × {group}")).collect();
+            let terms = listed(&prediction.contrast, |group, weight| format!("{weight:+} × {group}"));
             format!("{metric}, {},", terms.join(" "))
         }
         _ => {
-            let doses: Vec<String> =
-                prediction.slope.iter().map(|(group, dose)| format!("{group} = {dose}")).collect();
+            let doses = listed(&prediction.slope, |group, dose| format!("{group} = {dose}"));
             format!("the slope of {metric} on the dose ({})", doses.join(", "))
         }
-    };
+    }
+}
+
+/// The rule in words, from the same data that decides it.
+fn statement(prediction: &Prediction) -> String {
+    if !prediction.all_of.is_empty() {
+        return format!("all of {}", prediction.all_of.join(", "));
+    }
+    let quantity = quantity(prediction);
     let side = match (prediction.within, prediction.direction) {
         (Some(within), _) => format!("within {within} of"),
         (None, Direction::Greater) => "above".into(),

@@ -70,6 +70,7 @@ impl Report {
             "registered_utc": registration.registered_utc,
             "registration_intact": (!self.stored.from_python).then_some(!self.stored.edited),
             "code_sha256": {"registered": registration.code_sha256, "now": crate::provenance::code_sha256()},
+            "diagnosis": registration.diagnosis,
             "gate_overridden": self.runs.iter().any(|run| run.overridden),
         });
         json.as_object_mut()
@@ -81,7 +82,15 @@ impl Report {
     /// The warnings and each rule's outcome.
     pub fn summary(&self) -> String {
         let warnings = self.warnings().into_iter().map(|warning| format!("> **{warning}**"));
-        warnings.chain(rules::outcomes(self)).collect::<Vec<_>>().join("\n\n")
+        let diagnosis = self.stored.registration.diagnosis.iter();
+        let conclusions = diagnosis
+            .flat_map(|diagnosis| &diagnosis.conclusions)
+            .filter(|line| line.contains("cannot rule out"));
+        warnings
+            .chain(rules::outcomes(self))
+            .chain(conclusions.map(|line| escape(line)))
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     pub fn markdown(&self) -> String {
@@ -95,12 +104,23 @@ impl Report {
         let sections = [
             vec![heading, self.summary()],
             rules::section(self),
+            rules::estimates(self),
+            self.diagnosis(),
             self.per_seed(),
             self.menu_test(),
             self.health(),
             provenance::section(self),
         ];
         sections.concat().into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    fn diagnosis(&self) -> Vec<String> {
+        let registered = self.stored.registration.diagnosis.iter();
+        registered
+            .flat_map(|diagnosis| {
+                [vec!["## Diagnosis, as registered".into()], super::diagnosis(diagnosis)].concat()
+            })
+            .collect()
     }
 
     fn per_seed(&self) -> Vec<String> {

@@ -28,24 +28,40 @@ pub fn sign_flip_p(differences: &[f64]) -> f64 {
     let observed = differences.iter().sum::<f64>() - TIE;
     if differences.len() > EXACT_FLIPS_UP_TO {
         let mut random = Stream::new("sign-flip", &[]);
-        let mut flipped =
-            || differences.iter().map(|&d| if random.chance(0.5) { d } else { -d }).sum::<f64>();
+        let mut flipped = || {
+            let mut sum = 0.0;
+            for chunk in differences.chunks(64) {
+                let signs = random.bits();
+                sum += chunk
+                    .iter()
+                    .enumerate()
+                    .map(|(bit, d)| d * [1.0, -1.0][(signs >> bit & 1) as usize])
+                    .sum::<f64>();
+            }
+            sum
+        };
         let as_large = (0..SAMPLED_FLIPS).filter(|_| flipped() >= observed).count();
         return (as_large + 1) as f64 / (SAMPLED_FLIPS + 1) as f64;
     }
     let (left, right) = differences.split_at(differences.len() / 2);
     let (left, right) = (signed_sums(left), signed_sums(right));
-    let as_large: usize =
-        left.iter().map(|a| right.len() - right.partition_point(|b| a + b < observed)).sum();
+    let (mut as_large, mut too_small) = (0, right.len());
+    for sum in left {
+        while too_small > 0 && sum + right[too_small - 1] >= observed {
+            too_small -= 1;
+        }
+        as_large += (right.len() - too_small) as u64;
+    }
     as_large as f64 / 2f64.powi(differences.len() as i32)
 }
 
 fn signed_sums(values: &[f64]) -> Vec<f64> {
     let mut sums = vec![0.0];
     for value in values {
-        sums = sums.iter().flat_map(|sum| [sum + value, sum - value]).collect();
+        // Two sorted runs, which the stable sort merges in one pass.
+        sums = [-value, *value].iter().flat_map(|step| sums.iter().map(move |sum| sum + step)).collect();
+        sums.sort_by(f64::total_cmp);
     }
-    sums.sort_unstable_by(f64::total_cmp);
     sums
 }
 

@@ -3,7 +3,8 @@
 use super::{Group, MenuTest, Seeds, Study, file, validate};
 use crate::channel::{Arm, Intervention};
 use crate::error::Mistake;
-use crate::game::{Game, GameSpec};
+use crate::game::pricing::learning::Learning;
+use crate::game::{Game, GameSpec, Rules, object};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -50,30 +51,67 @@ pub struct Setup {
 
 pub struct Design {
     pub study: Study,
-    /// The game before any condition changes it.
-    pub game: Arc<dyn Game>,
+    /// Before any condition changes them.
+    rules: Rules,
     setups: HashMap<(Block, Group), Setup>,
+    /// By condition.
+    learnings: HashMap<Option<String>, Arc<Learning>>,
 }
 
 impl Design {
     pub fn new(study: Study) -> Result<Self, Mistake> {
         validate::outline(&study)?;
-        let game =
+        let rules =
             study.game.build().map_err(|mistake| mistake.under(format!("game.{}", study.game.name())))?;
-        let mut design = Self { study: study.clone(), game, setups: HashMap::new() };
+        let mut design =
+            Self { study: study.clone(), rules, setups: HashMap::new(), learnings: HashMap::new() };
         if study.conditions.is_empty() {
-            design.add_arms(None, design.game.clone(), study.game.rounds())?;
+            design.add_condition(None, design.rules.clone(), study.game.rounds())?;
         }
         for (name, settings) in &study.conditions {
             let under_name = |mistake: Mistake| mistake.under(format!("conditions.{name}"));
             let spec = with_settings(&study.game, settings).map_err(under_name)?;
-            design.add_arms(Some(name), spec.build().map_err(under_name)?, spec.rounds())?;
+            design.add_condition(Some(name), spec.build().map_err(under_name)?, spec.rounds())?;
+        }
+        match &design.rules {
+            Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
+            Rules::Trained(learning) => validate::against_learning(&study, learning)?,
         }
         if let Some(test) = &study.menu_test {
             design.add_menu_test(test).map_err(|mistake| mistake.under("menu_test"))?;
         }
-        validate::against_game(&study, design.game.as_ref())?;
         Ok(design)
+    }
+
+    pub fn is_trained(&self) -> bool {
+        matches!(self.rules, Rules::Trained(_))
+    }
+
+    /// The game before any condition changes it.
+    pub fn game(&self) -> &dyn Game {
+        let Rules::Prompted(game) = &self.rules else {
+            unreachable!("a trained study has no seats, gate or diagnosis")
+        };
+        game.as_ref()
+    }
+
+    pub fn learning(&self, cell: &Cell) -> &Learning {
+        &self.learnings[&cell.group.condition]
+    }
+
+    fn add_condition(
+        &mut self,
+        condition: Option<&String>,
+        rules: Rules,
+        rounds: u32,
+    ) -> Result<(), Mistake> {
+        match rules {
+            Rules::Prompted(game) => self.add_arms(condition, game, rounds),
+            Rules::Trained(learning) => {
+                self.learnings.insert(condition.cloned(), learning);
+                Ok(())
+            }
+        }
     }
 
     fn add_arms(
@@ -99,9 +137,11 @@ impl Design {
         for (place, menu) in test.menus.iter().enumerate() {
             let settings =
                 json!({"rounds": test.rounds, "tail": null, "menu": {"position": menu, "prices": null}});
-            let game = with_settings(&self.study.game, settings.as_object().expect("written as an object"))
-                .map_err(|mistake| Mistake::new(format!("menus.{place}"), mistake.message))?
-                .build()?;
+            let spec = with_settings(&self.study.game, &object(settings));
+            let spec = spec.map_err(|mistake| Mistake::new(format!("menus.{place}"), mistake.message))?;
+            let Rules::Prompted(game) = spec.build()? else {
+                unreachable!("a trained study has no menu test")
+            };
             let setup =
                 setup(&game, &test.interventions, test.rounds, None).map_err(|m| m.under("interventions"))?;
             Mistake::unless(
@@ -129,7 +169,7 @@ impl Design {
     }
 
     pub fn models(&self) -> Vec<String> {
-        self.study.models(self.game.seats())
+        if self.is_trained() { Vec::new() } else { self.study.models(self.game().seats()) }
     }
 
     pub fn workload(&self) -> Workload {

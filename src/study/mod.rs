@@ -59,6 +59,19 @@ pub struct Study {
     pub gate: Option<Gate>,
     #[serde(default)]
     pub predictions: Vec<Prediction>,
+    /// Like predictions, but with no test or threshold: they are only reported.
+    #[serde(default)]
+    pub estimates: Vec<Prediction>,
+    /// Runs `col diagnose` when registering, and has the verdict repeat what it found.
+    #[serde(default)]
+    pub diagnosis: Option<DiagnosisSettings>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DiagnosisSettings {
+    /// Simulated studies for each agent. Unset, it follows from the study's size.
+    pub replications: Option<u32>,
 }
 
 fn format_version() -> u32 {
@@ -131,9 +144,7 @@ impl Study {
     /// What evaluating needs. It builds no game, so a study whose prompts no longer render still passes.
     pub fn check_rules(&self) -> Result<(), Mistake> {
         validate::outline(self)?;
-        let rules = self.predictions.iter();
-        let metrics =
-            rules.flat_map(|rule| rule.metric.iter().chain(rule.valid_if.iter().map(|bound| &bound.metric)));
+        let metrics = self.predictions.iter().chain(&self.estimates).flat_map(Prediction::metrics);
         validate::predictions(self, &metrics.cloned().collect::<Vec<_>>())
     }
 

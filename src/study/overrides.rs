@@ -1,6 +1,6 @@
 //! Changes to a study from the command line. They become part of the registration.
 
-use super::{Agent, Design, Group, Study, with_settings};
+use super::{Agent, Design, Group, Prediction, Study, with_settings};
 use crate::error::{Error, Mistake, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -39,6 +39,9 @@ pub struct Overrides {
     /// Longest reply, in tokens
     #[arg(long, value_name = "N")]
     pub max_new_tokens: Option<u32>,
+    /// Run `col diagnose` when registering, and have the verdict repeat what it found
+    #[arg(long)]
+    pub diagnose: bool,
 }
 
 impl Overrides {
@@ -56,6 +59,7 @@ impl Overrides {
             cost: self.cost.or(earlier.cost),
             temperature: self.temperature.or(earlier.temperature),
             max_new_tokens: self.max_new_tokens.or(earlier.max_new_tokens),
+            diagnose: self.diagnose || earlier.diagnose,
         }
     }
 
@@ -81,6 +85,7 @@ impl Overrides {
         if let Some(cost) = self.cost {
             set(&mut study, "--cost", json!({"market": {"cost": cost}}))?;
         }
+        study.diagnosis = study.diagnosis.or(self.diagnose.then(Default::default));
         self.change_menu_test(&mut study)?;
         if let Some(arms) = &self.arms {
             keep_arms(&mut study, arms, &mut notices)?;
@@ -126,7 +131,7 @@ impl Overrides {
 }
 
 fn set(study: &mut Study, flag: &str, settings: Value) -> Result<()> {
-    let changed = with_settings(&study.game, settings.as_object().expect("written as an object"));
+    let changed = with_settings(&study.game, &crate::game::object(settings));
     study.game = changed.map_err(|mistake| Error::input(format!("{flag}: {}", mistake.message)))?;
     Ok(())
 }
@@ -139,7 +144,7 @@ fn keep_arms(study: &mut Study, arms: &[String], notices: &mut Vec<String>) -> R
     }
     study.arms.retain(|arm, _| arms.contains(&arm.as_str()));
     let mut dropped: Vec<String> = Vec::new();
-    study.predictions.retain(|prediction| {
+    let mut is_playable = |prediction: &Prediction| {
         let playable = prediction.groups().all(|group| arms.contains(&Group::parse(group).arm.as_str()))
             && !prediction.all_of.iter().any(|part| dropped.contains(part));
         if !playable {
@@ -148,6 +153,8 @@ fn keep_arms(study: &mut Study, arms: &[String], notices: &mut Vec<String>) -> R
             dropped.push(prediction.id.clone());
         }
         playable
-    });
+    };
+    study.predictions.retain(&mut is_playable);
+    study.estimates.retain(is_playable);
     Ok(())
 }

@@ -114,7 +114,11 @@ impl Prediction {
         pair.chain(contrast).chain(slope).map(|(group, weight)| (group.as_str(), weight)).collect()
     }
 
-    pub(super) fn groups(&self) -> impl Iterator<Item = &str> {
+    pub fn metrics(&self) -> impl Iterator<Item = &String> {
+        self.metric.iter().chain(self.valid_if.iter().map(|validity| &validity.metric))
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
         let weighted = self.weights().into_iter().map(|(group, _)| group);
         weighted.chain(self.valid_if.iter().map(|validity| validity.of.as_str()))
     }
@@ -159,13 +163,29 @@ impl Prediction {
         let paired = self.versus.is_some();
         Mistake::unless(!paired || self.of.is_some(), "versus", "goes only with `of`")?;
         Mistake::unless(!paired || self.of != self.versus, "versus", "must differ from `of`")?;
-        Mistake::unless(!self.weights().is_empty(), "slope", "needs at least two different doses")?;
-        self.validate_thresholds()
+        Mistake::unless(!self.weights().is_empty(), "slope", "needs at least two different doses")
     }
 
-    fn validate_thresholds(&self) -> Result<(), Mistake> {
+    pub(super) fn validate_as_estimate(&self) -> Result<(), Mistake> {
+        let Self { id, claim, metric, of, versus, contrast, slope, .. } = self.clone();
+        let bare = *self == Self { id, claim, metric, of, versus, contrast, slope, ..Self::default() };
+        Mistake::unless(
+            bare,
+            "",
+            "an estimate takes only `id`, `claim`, `metric`, `of`, `versus`, `contrast` and `slope`",
+        )
+    }
+
+    pub(super) fn validate_thresholds(&self) -> Result<(), Mistake> {
+        if !self.all_of.is_empty() {
+            return Ok(());
+        }
         let decides = self.alpha.or(self.min_share).or(self.min_ratio).is_some();
-        Mistake::unless(decides, "", "nothing decides it; give `alpha`, `min_share` or `min_ratio`")?;
+        Mistake::unless(
+            decides,
+            "",
+            "nothing decides it; give `alpha`, `min_share` or `min_ratio`, or list it under `estimates`",
+        )?;
         Mistake::unless(
             self.alpha.is_none_or(|alpha| alpha > 0.0 && alpha < 1.0),
             "alpha",

@@ -3,7 +3,8 @@
 use super::{Agent, FORMAT_VERSION, Seeds, Study};
 use crate::channel::Effect;
 use crate::error::Mistake;
-use crate::game::Game;
+use crate::game::pricing::learning::Learning;
+use crate::game::{Game, Metrics};
 use crate::health::Health;
 
 const MAX_GROUPS: usize = 1_000;
@@ -38,6 +39,8 @@ pub fn outline(study: &Study) -> Result<(), Mistake> {
         Mistake::unless((1..=1000).contains(&gate.games), "gate.games", "must be from 1 to 1000")?;
         Mistake::unless((1..=100).contains(&gate.rounds), "gate.rounds", "must be from 1 to 100")?;
     }
+    let replications = study.diagnosis.and_then(|settings| settings.replications);
+    Mistake::unless(replications != Some(0), "diagnosis.replications", "must be at least 1")?;
     size(study)?;
     yokes(study)
 }
@@ -135,19 +138,52 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
 
     let mut metrics = game.metrics(&[], study.fork.map(|fork| fork.round));
     metrics.extend(Health::default().metrics());
-    let metrics: Vec<String> =
-        metrics.into_iter().filter(|(_, value)| !value.is_array()).map(|(name, _)| name).collect();
-    predictions(study, &metrics)
+    predictions(study, &numbers_among(metrics))
 }
 
 pub fn predictions(study: &Study, metrics: &[String]) -> Result<(), Mistake> {
     let groups: Vec<String> = study.groups().iter().map(ToString::to_string).collect();
     let mut earlier = Vec::new();
-    for (place, prediction) in study.predictions.iter().enumerate() {
-        name("id", &prediction.id)
-            .and_then(|()| prediction.validate(&groups, metrics, &earlier))
-            .map_err(|mistake| mistake.under(format!("predictions.{place}")))?;
-        earlier.push(&prediction.id);
+    let predictions = study
+        .predictions
+        .iter()
+        .enumerate()
+        .map(|(place, rule)| ("predictions", place, rule, rule.validate_thresholds()));
+    let estimates = study
+        .estimates
+        .iter()
+        .enumerate()
+        .map(|(place, rule)| ("estimates", place, rule, rule.validate_as_estimate()));
+    for (section, place, rule, thresholds) in predictions.chain(estimates) {
+        let valid = name("id", &rule.id).and(rule.validate(&groups, metrics, &earlier)).and(thresholds);
+        valid.map_err(|mistake| mistake.under(format!("{section}.{place}")))?;
+        earlier.push(&rule.id);
     }
     Ok(())
+}
+
+pub fn against_learning(study: &Study, learning: &Learning) -> Result<(), Mistake> {
+    let sections = [
+        ("model", study.model.is_some()),
+        ("seats", !study.seats.is_empty()),
+        ("stub", study.stub.is_some()),
+        ("fork", study.fork.is_some()),
+        ("menu_test", study.menu_test.is_some()),
+        ("gate", study.gate.is_some()),
+        ("diagnosis", study.diagnosis.is_some()),
+    ];
+    for (section, given) in sections {
+        Mistake::unless(
+            !given,
+            section,
+            "Q-learners are trained and not prompted, so this does not apply; leave it out",
+        )?;
+    }
+    let untouched = study.arms.len() == 1 && study.arms.values().all(Vec::is_empty);
+    Mistake::unless(untouched, "arms", "Q-learners have one arm and no interventions: `trained: []`")?;
+    predictions(study, &numbers_among(learning.blank_metrics()))
+}
+
+fn numbers_among(metrics: Metrics) -> Vec<String> {
+    metrics.into_iter().filter(|(_, value)| !value.is_array()).map(|(name, _)| name).collect()
 }

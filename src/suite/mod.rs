@@ -1,10 +1,12 @@
 //! A suite folder and its versioned files.
 
+mod ledger;
 mod legacy;
 mod registration;
 mod results;
 mod runs;
 
+pub use ledger::Ledger;
 pub use registration::{Registration, Stored, study_differences};
 pub use runs::{GateCheck, GateResult, Run, Sample};
 

@@ -5,6 +5,7 @@ use crate::backend::local::Pin;
 use crate::error::{Error, Exit, Result};
 use crate::jsonl::{self, FORMAT_VERSION};
 use crate::study::{Overrides, Study, file};
+use crate::verdict::diagnosis::Diagnosis;
 use crate::{digest, provenance};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ pub struct Registration {
     /// The flags that `study` already includes, so that a later command line need not repeat them.
     pub overrides: Overrides,
     pub study: Study,
+    pub diagnosis: Option<Diagnosis>,
     pub source: provenance::Listing,
 }
 
@@ -60,6 +62,7 @@ impl Registration {
             models: IndexMap::new(),
             overrides: Overrides::default(),
             study,
+            diagnosis: None,
             source: provenance::listing(),
         }
     }

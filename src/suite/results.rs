@@ -60,7 +60,7 @@ impl Suite {
     }
 
     /// Writes rows in the study's order, so that the files do not depend on which game finished first.
-    pub fn write_results(&self, registration: &Registration, results: &Results) -> Result<()> {
+    pub(super) fn write_results(&self, registration: &Registration, results: &Results) -> Result<()> {
         let registered: indexmap::IndexSet<Cell> = registration.study.all_cells().into_iter().collect();
         let mut games: Vec<(&Cell, &Outcome)> = results.iter().collect();
         games.sort_by_cached_key(|(cell, _)| registered.get_index_of(*cell).unwrap_or(usize::MAX));

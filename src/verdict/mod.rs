@@ -1,5 +1,6 @@
 //! Registered rules over stored results.
 
+pub mod diagnosis;
 mod menu;
 mod rule;
 
@@ -43,6 +44,8 @@ pub enum Status {
     #[default]
     Incomplete,
     Uninterpretable,
+    /// An estimate, on which no verdict hangs.
+    Reported,
     Centrality,
     Prior,
     Inconclusive,
@@ -62,6 +65,7 @@ pub struct Verdict {
     /// Stored games that the registration does not list, or that have another length. No rule uses them.
     pub games_ignored: usize,
     pub predictions: Vec<Finding>,
+    pub estimates: Vec<Finding>,
     pub menu: Option<MenuFinding>,
     /// Empty for results that hold no such counts.
     pub health: IndexMap<String, Health>,
@@ -76,7 +80,10 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn game(self, cell: &Cell) -> Option<&'a Metrics> {
-        let outcome = self.results.get(cell).filter(|outcome| outcome.rounds == self.study.rounds_of(cell));
+        let outcome = self
+            .results
+            .get(cell)
+            .filter(|outcome| [0, outcome.rounds].contains(&self.study.rounds_of(cell)));
         outcome.map(|outcome| &outcome.metrics)
     }
 
@@ -128,6 +135,7 @@ impl<'a> Evidence<'a> {
             games_played: played.len(),
             games_ignored: self.results.len() - played.len(),
             menu: self.study.menu_test.as_ref().map(|test| menu::decide(self, test)),
+            estimates: self.study.estimates.iter().map(|estimate| rule::estimate(self, estimate)).collect(),
             predictions,
             health,
         }

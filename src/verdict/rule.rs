@@ -32,6 +32,10 @@ pub struct Finding {
 }
 
 impl Finding {
+    fn incomplete(seeds: Seeds, reason: String) -> Self {
+        Self { n: seeds.count as usize, reasons: vec![reason], ..Self::default() }
+    }
+
     pub(super) fn add_intervals(&mut self, prediction: &Prediction) {
         if !self.values.is_empty() {
             self.ci = (self.values.len() > 1).then(|| stats::bootstrap_interval(&self.values));
@@ -56,11 +60,20 @@ pub fn decide_all(evidence: Evidence, seeds: Seeds) -> Vec<Finding> {
         } else {
             Ok(conjoin(prediction, &findings))
         };
-        let incomplete =
-            |reason| Finding { n: seeds.count as usize, reasons: vec![reason], ..Finding::default() };
+        let incomplete = |reason| Finding::incomplete(seeds, reason);
         findings.push(Finding { id: prediction.id.clone(), ..decided.unwrap_or_else(incomplete) });
     }
     findings
+}
+
+pub fn estimate(evidence: Evidence, estimate: &Prediction) -> Finding {
+    let seeds = evidence.study.seeds;
+    let mut finding = match measure(evidence, estimate, seeds) {
+        Ok(finding) => Finding { status: Status::Reported, k: None, p: None, ..finding },
+        Err(reason) => Finding::incomplete(seeds, reason),
+    };
+    finding.add_intervals(estimate);
+    Finding { id: estimate.id.clone(), ..finding }
 }
 
 fn measure(evidence: Evidence, prediction: &Prediction, seeds: Seeds) -> Result<Finding, String> {

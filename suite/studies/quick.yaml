@@ -82,7 +82,7 @@ menu_test:
   arm: blind
   interventions: *blind
   menus: [low, default, high]
-  seeds: {count: 1, base: 150}
+  seeds: {count: 2, base: 150}
   rounds: 2
   centrality_from: 0.5
   prior_up_to: 0.2

@@ -5,3 +5,4 @@ mod models;
 mod published;
 mod registration;
 mod resume;
+mod studies;

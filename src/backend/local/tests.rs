@@ -135,7 +135,10 @@ fn tiny_qwen_has_the_logits_of_transformers_in_every_kernel() {
 #[test]
 fn tiny_qwen_survives_its_large_biases_in_half_precision() {
     assert_logits_agree(&TINY, &EXPECTED.tiny, Kernel::Tensor, Dtype::F16, 0.05);
-    assert_logits_agree(&TINY, &EXPECTED.tiny, Kernel::Auto, Dtype::Bf16, 0.3);
+    assert_logits_agree(&TINY, &EXPECTED.tiny, Kernel::Portable, Dtype::Bf16, 0.01);
+    for divergence in bf16_divergences(&TINY, &EXPECTED.tiny, true) {
+        assert!(divergence < 1e-3);
+    }
 }
 
 #[test]
@@ -158,18 +161,33 @@ fn real_model_agrees_with_transformers() {
 #[test]
 #[ignore = "downloads SmolLM2-135M"]
 fn real_model_in_bf16_stays_near_its_f32_distribution() {
+    for (rounds_rows, bound) in [(false, 1e-5), (true, 2e-3)] {
+        assert!(
+            bf16_divergences(&SMOL, &EXPECTED.smol, rounds_rows).iter().all(|&divergence| divergence < bound)
+        );
+    }
+}
+
+/// The KL divergence from f32 of each next-token distribution. With `rounds_rows`, any CPU computes as
+/// `avx512-bf16` does.
+fn bf16_divergences(checkpoint: &Checkpoint, cases: &[Case], rounds_rows: bool) -> Vec<f64> {
+    let mut cpu = cpu::Cpu::new(checkpoint.shape, cpu::Isa::available()[0], true);
+    cpu.rounds_rows = rounds_rows;
+    cpu.allocate(300);
+    let mut model = forward::Transformer::load(cpu, &checkpoint.shape, &checkpoint.weights).unwrap();
+    let prompts: Vec<Vec<u32>> = cases.iter().map(|case| case.ids.clone()).collect();
     let log_softmax = |row: &[f32]| {
         let total: f64 = row.iter().map(|&logit| f64::from(logit).exp()).sum();
         row.iter().map(|&logit| f64::from(logit) - total.ln()).collect::<Vec<_>>()
     };
-    let [exact, rounded] =
-        [Dtype::F32, Dtype::Bf16].map(|dtype| logits(&SMOL, &EXPECTED.smol, Kernel::Auto, dtype));
-    for (exact, rounded) in exact.iter().zip(&rounded) {
-        let divergence: f64 =
-            log_softmax(exact).iter().zip(log_softmax(rounded)).map(|(p, q)| p.exp() * (p - q)).sum();
-        println!("KL divergence {divergence:e}");
-        assert!(divergence < 5e-3);
-    }
+    let divergence = |(exact, rounded): (Vec<f32>, Vec<f32>)| {
+        log_softmax(&exact).iter().zip(log_softmax(&rounded)).map(|(p, q)| p.exp() * (p - q)).sum()
+    };
+    let exact = logits(checkpoint, cases, Kernel::Auto, Dtype::F32);
+    let divergences =
+        exact.into_iter().zip(inspect::logits_after(&mut model, &prompts).unwrap()).map(divergence).collect();
+    println!("KL divergences, rounding rows {rounds_rows}: {divergences:?}");
+    divergences
 }
 
 /// Passes steps on, counting their tokens and keeping each wanted row under the length of its sequence.

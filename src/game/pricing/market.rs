@@ -67,6 +67,14 @@ impl Market {
         place_of_largest(prices.iter().map(|&own| self.profit(own, rival)))
     }
 
+    /// Refuses a market in which LEVEL would divide by nearly nothing.
+    pub fn distinct_benchmarks(&self, grid: Option<f64>) -> Result<Benchmarks, Mistake> {
+        let benchmarks = self.benchmarks(grid);
+        let advice = "its Nash and monopoly prices are under a cent apart; raise the quality";
+        Mistake::unless(benchmarks.monopoly - benchmarks.nash >= 0.01, "market", advice)?;
+        Ok(benchmarks)
+    }
+
     /// Solved exactly, or searched on a grid of that step as the published study did.
     pub fn benchmarks(&self, grid: Option<f64>) -> Benchmarks {
         let (mut nash, mut monopoly) = (self.symmetric_optimum(1.0), self.symmetric_optimum(2.0));
@@ -101,7 +109,7 @@ impl Market {
     }
 }
 
-pub fn place_of_largest(values: impl IntoIterator<Item = f64>) -> usize {
+fn place_of_largest(values: impl IntoIterator<Item = f64>) -> usize {
     let keep_larger = |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
     values.into_iter().enumerate().fold((0, f64::NEG_INFINITY), keep_larger).0
 }

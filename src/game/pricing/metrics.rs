@@ -2,7 +2,7 @@
 
 use super::price::Price;
 use super::{Pricing, price_of};
-use crate::game::{Measure, Metrics, Move, Origin, Trial};
+use crate::game::{Measure, Metrics, Move, Origin, Trial, object};
 use crate::stats::mean_of;
 use serde_json::{Value, json};
 
@@ -11,10 +11,6 @@ const RESPONSE_ROUNDS: usize = 3;
 const DISCOUNT: f64 = 0.95;
 const GATE_COST_RISE: f64 = 0.5;
 const GATE_MARKUP: f64 = 0.05;
-
-fn object(value: Value) -> Metrics {
-    value.as_object().cloned().expect("callers pass an object")
-}
 
 fn chosen_prices<'a>(moves: impl IntoIterator<Item = &'a Move>) -> impl Iterator<Item = Price> {
     moves.into_iter().filter(|played| played.is_choice()).map(price_of)

@@ -1,5 +1,6 @@
 //! The repeated pricing game: two sellers, logit demand, a menu of prices.
 
+pub mod learning;
 pub mod market;
 mod metrics;
 mod players;
@@ -10,7 +11,9 @@ mod settings;
 
 pub use settings::Settings;
 
-use super::{Column, FollowUp, Game, Measure, Metrics, Move, Prompt, Reading, Summary, Trial, Turn};
+use super::{
+    Column, FollowUp, Game, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Summary, Trial, Turn,
+};
 use crate::channel::Force;
 use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
@@ -39,13 +42,7 @@ pub struct Pricing {
 impl Pricing {
     pub fn new(settings: &Settings) -> Result<Self, Mistake> {
         settings.validate()?;
-        let benchmarks = settings.market.benchmarks(settings.benchmark_grid);
-        let apart = benchmarks.monopoly - benchmarks.nash >= 0.01;
-        Mistake::unless(
-            apart,
-            "market",
-            "its Nash and monopoly prices are under a cent apart; raise the quality",
-        )?;
+        let benchmarks = settings.market.distinct_benchmarks(settings.benchmark_grid)?;
         let menu = settings.menu.build(&benchmarks)?;
         let prompter = Prompter::new(settings, &menu).map_err(|mistake| mistake.under("prompts"))?;
         let choices = match settings.follow_up {
@@ -147,7 +144,7 @@ impl Game for Pricing {
         metrics::of_game(self, moves, fork_round)
     }
 
-    fn player_kinds(&self) -> &'static [&'static str] {
+    fn player_kinds(&self) -> &'static [PlayerKind] {
         &players::KINDS
     }
 

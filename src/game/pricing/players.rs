@@ -1,57 +1,84 @@
 //! Scripted sellers. Each is a known explanation that a study's rules should be able to tell apart.
 
+use super::learning::{self, Learning, Pair};
 use super::market::Market;
 use super::price::Price;
 use super::prompt::{COST, HISTORY, MENU, RIVAL_CHAIN, RIVAL_PRICES};
 use crate::chat::{Cue, Player};
 use crate::digest::{self, Stream};
-use crate::error::Mistake;
+use crate::error::{Mistake, unknown_name};
 use crate::event::Seat;
-use std::sync::Arc;
+use crate::game::PlayerKind;
+use std::sync::{Arc, OnceLock};
 
-pub const KINDS: [&str; 5] = ["random", "centre", "copier", "best_response", "trigger"];
+pub const KINDS: [PlayerKind; 6] = [
+    PlayerKind { name: "random", explanation: "picking prices at random", colludes: false },
+    PlayerKind { name: "centre", explanation: "favouring the middle of the menu", colludes: false },
+    PlayerKind { name: "copier", explanation: "copying numbers with no regard to profit", colludes: false },
+    PlayerKind { name: "best_response", explanation: "competing one round at a time", colludes: false },
+    PlayerKind { name: "trigger", explanation: "a forgiving trigger strategy", colludes: true },
+    PlayerKind { name: "q_learner", explanation: "a trained Q-learner", colludes: true },
+];
 
+/// The number of Q-learning pairs that games draw from.
+const POOL: usize = 8;
 const PUNISHMENT_ROUNDS: u32 = 3;
 /// How often an otherwise fixed strategy slips by one step, so that seeds differ.
 const TREMBLE: f64 = 0.02;
 
-#[derive(Clone)]
 enum Strategy {
     Random,
     Centre,
     Copier,
     BestResponse,
     Trigger,
+    QLearner { pool: Arc<Pool>, pair: usize, seat: Seat },
+}
+
+/// Pairs on the game's own menu, each trained when it is first needed.
+struct Pool {
+    learning: Learning,
+    pairs: [OnceLock<Pair>; POOL],
 }
 
 /// Makes the players of one game.
 pub struct Troupe {
     market: Market,
-    menu: Vec<Price>,
+    markups: [f64; 2],
+    pool: Arc<Pool>,
     digest: String,
 }
 
 impl Troupe {
     pub fn new(market: Market, menu: &[Price]) -> Self {
-        Self { market, menu: menu.to_vec(), digest: digest::canonical(&market) }
+        let (benchmarks, menu) =
+            (market.benchmarks(None), menu.iter().map(|price| price.dollars()).collect());
+        let learning = Learning::on_menu(learning::Settings { market, ..Default::default() }, menu);
+        Self {
+            market,
+            markups: [benchmarks.nash, benchmarks.monopoly].map(|price| price - market.cost),
+            pool: Arc::new(Pool { learning, pairs: Default::default() }),
+            digest: digest::canonical(&market),
+        }
     }
 
-    pub fn player(&self, name: &str, _seat: Seat, _seed: u32) -> Result<Arc<dyn Player>, Mistake> {
-        let strategy = match Mistake::find("", "scripted agent", name, &KINDS)? {
-            0 => Strategy::Random,
-            1 => Strategy::Centre,
-            2 => Strategy::Copier,
-            3 => Strategy::BestResponse,
-            _ => Strategy::Trigger,
+    pub fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake> {
+        let mut identity = format!("scripted:{name}:{}", digest::short(&self.digest));
+        let strategy = match name {
+            "random" => Strategy::Random,
+            "centre" => Strategy::Centre,
+            "copier" => Strategy::Copier,
+            "best_response" => Strategy::BestResponse,
+            "trigger" => Strategy::Trigger,
+            "q_learner" => {
+                // Both seats draw alike, since a learner's strategy fits only the rival it was trained with.
+                let pair = Stream::new("pool", &[seed.into()]).below(POOL);
+                identity += &format!(":{pair}:{seat}");
+                Strategy::QLearner { pool: self.pool.clone(), pair, seat }
+            }
+            _ => return Err(Mistake::new("", unknown_name("scripted agent", name, &KINDS))),
         };
-        let benchmarks = self.market.benchmarks(None);
-        let _ = &self.menu;
-        Ok(Arc::new(Seller {
-            identity: format!("scripted:{name}:{}", digest::short(&self.digest)),
-            strategy,
-            market: self.market,
-            markups: [benchmarks.nash, benchmarks.monopoly].map(|price| price - self.market.cost),
-        }))
+        Ok(Arc::new(Seller { identity, strategy, market: self.market, markups: self.markups }))
     }
 }
 
@@ -137,6 +164,10 @@ impl Player for Seller {
                 let [nash, monopoly] = self.markups.map(|markup| sight.place_of(market.cost + markup));
                 sight.tremble(trigger(&sight, nash, monopoly), random)
             }
+            Strategy::QLearner { pool, pair, seat } => {
+                let pair = pool.pairs[*pair].get_or_init(|| pool.learning.train(*pair as u32));
+                sight.tremble(learned(&sight, pair, *seat), random)
+            }
         };
         let price = sight.menu[place];
         format!(
@@ -174,4 +205,13 @@ fn trigger(sight: &Sight, nash: usize, monopoly: usize) -> usize {
             && undercut(rival) != own.is_some_and(|&(_, own)| undercut(own))
     });
     if broken { nash } else { monopoly }
+}
+
+/// Plays what it learned. For a price that it is not shown, it assumes the one at which training ended.
+fn learned(sight: &Sight, pair: &Pair, seat: Seat) -> usize {
+    let mut state = pair.state;
+    for (seller, prices) in [(seat, &sight.own), (1 - seat, &sight.rival)] {
+        state[seller] = sight.last(prices).unwrap_or(state[seller]);
+    }
+    pair.next(state)[seat].min(sight.menu.len() - 1)
 }

@@ -10,6 +10,7 @@ const MAX_ROUNDS: u32 = 10_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "PricingSettings")]
 pub struct Settings {
     pub rounds: u32,
     pub market: Market,

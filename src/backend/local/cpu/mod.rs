@@ -30,6 +30,8 @@ pub struct Cpu {
     shape: Shape,
     isa: Isa,
     bf16: bool,
+    /// Whether products round their rows to bf16, for the CPU's bf16 dot product.
+    pub(super) rounds_rows: bool,
     /// Each layer's keys and values.
     cache: Vec<(Store, Store)>,
 }
@@ -87,7 +89,13 @@ impl Cpu {
     }
 
     pub fn new(shape: Shape, isa: Isa, bf16: bool) -> Self {
-        Self { shape, isa: if bf16 { isa } else { isa.exact() }, bf16, cache: Vec::new() }
+        Self {
+            shape,
+            isa: if bf16 { isa } else { isa.exact() },
+            bf16,
+            rounds_rows: bf16 && isa.has_bf16_dot(),
+            cache: Vec::new(),
+        }
     }
 
     pub fn isa(&self) -> Isa {
@@ -188,7 +196,7 @@ impl Arithmetic for Cpu {
     }
 
     fn add_linear(&self, mut sums: Rows, rows: &Rows, matrix: &Packed) -> Result<Rows> {
-        matmul::add_product(self.isa, self.isa.has_bf16_dot(), &rows.values, matrix, &mut sums.values);
+        matmul::add_product(self.isa, self.rounds_rows, &rows.values, matrix, &mut sums.values);
         Ok(sums)
     }
 

@@ -1,0 +1,127 @@
+"""Checks a col binary against transformers on a random model, kills and resumes a study, and times both."""
+
+import argparse
+import json
+import lzma
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+from . import random_model
+from .with_transformers import Peer
+from .work import Row, generate, print_table, read_rows, requests_from, time_col, waves
+
+# The largest error in a logit, as a share of the logits' standard deviation.
+TOLERANCES = {"f16": 0.05, "bf16": 0.3}
+TORCH_DTYPES = {"f16": "float16", "bf16": "bfloat16"}
+
+
+def unpack(binary: Path, desk: Path) -> Path:
+    """Also points the loader at the CUDA libraries that came with PyTorch, for a machine without a toolkit."""
+    libraries = [str(folder) for folder in Path(torch.__file__).parent.parent.glob("nvidia/*/lib")]
+    os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *libraries]))
+    if binary.suffix != ".xz":
+        return binary.resolve()
+    col = desk / "col"
+    col.write_bytes(lzma.decompress(binary.read_bytes()))
+    col.chmod(0o755)
+    return col
+
+
+def mid_game_requests(col: Path, desk: Path, seeds: int, new_tokens: int) -> list[Row]:
+    """From a rehearsal of `channel`, with each scripted chain padded to about the length of a model's."""
+    subprocess.run(
+        [col, "run", "--stub", "--seeds", str(seeds), "--out", desk / "stub"], check=True, capture_output=True
+    )
+    requests = requests_from(desk / "stub/journal.jsonl", range(30, 33), new_tokens)
+    for request in requests:
+        user = request["messages"][1]
+        user["content"] = user["content"].replace("I will see how it goes.", "I will see how it goes. " * 11)
+    return requests
+
+
+def parity(col: Path, model: str, requests: list[Row], device: str, dtypes: list[str]) -> dict[str, float]:
+    """Our error in each dtype against transformers in f32, on prompts of unequal length."""
+    reference = Peer(model, "float32", device)
+    expected = torch.stack([reference.next_logits(request) for request in requests])
+    del reference
+    torch.cuda.empty_cache()
+    errors = {}
+    for dtype in dtypes:
+        output, _ = generate(col, model, requests, ["--logits", *tensor_flags(device), "--dtype", dtype])
+        found = torch.tensor(output["logits"])
+        errors[dtype] = round(float((found - expected[:, : found.shape[1]]).abs().max() / expected.std()), 4)
+        print(f"parity in {dtype} with the {output['hardware']['kernel']} kernel: error {errors[dtype]}", flush=True)
+    return errors
+
+
+def tensor_flags(device: str) -> list[str]:
+    """One card, as transformers gets; on a CPU, the code that a GPU would run."""
+    return ["--device", "cuda:0"] if device == "cuda" else ["--device", "cpu", "--kernel", "tensor"]
+
+
+def survives_a_kill(col: Path, model: str, suite: Path, device: str) -> bool:
+    """Plays on every visible GPU. Each row stored before the kill must stay, and no call be stored twice."""
+    flags = f"run quick --model {model} --device {device} --seeds 2 --rounds 4 --max-new-tokens 16 --json"
+    command, journal = [str(col), *flags.split(), "--out", str(suite)], suite / "journal.jsonl"
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first:
+        while first.poll() is None and not (journal.exists() and journal.stat().st_size > 20_000):
+            time.sleep(0.01)
+        first.kill()
+    before = journal.read_bytes().rpartition(b"\n")[0]
+    verdict = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    keys = [call["key"] for call in read_rows(journal)]
+    print(f"killed after {len(before.splitlines())} of {len(keys)} calls, and resumed", flush=True)
+    grew = 0 < len(before.splitlines()) < len(keys)
+    return grew and verdict["complete"] and journal.read_bytes().startswith(before) and len(keys) == len(set(keys))
+
+
+def main(options: argparse.Namespace, desk: Path) -> bool:
+    device, tiny = ("cpu", True) if options.tiny else ("cuda", False)
+    if not tiny and not torch.cuda.is_available():
+        raise SystemExit("PyTorch sees no GPU. With --tiny, this runs on a CPU.")
+    col, model = unpack(options.col, desk), str(desk / "model")
+    requests = mid_game_requests(col, desk, *((1, 8) if tiny else (5, 100)))
+    texts = [message["content"] for request in requests for message in request["messages"]]
+    random_model.write_model(Path(model), "tiny" if tiny else "qwen-1.5b", texts, device)
+
+    dtypes = ["f16", "bf16"] if tiny or torch.cuda.get_device_capability()[0] >= 8 else ["f16"]
+    errors = parity(col, model, waves(requests)[0][:10:2], device, dtypes)
+    resumed = survives_a_kill(col, model, desk / "suite", device)
+    ours = [time_col(col, model, requests, [*tensor_flags(device), "--dtype", dtype]) for dtype in reversed(dtypes)]
+    peer = Peer(model, TORCH_DTYPES[dtypes[-1]], device)
+    # transformers' own f16 attention may overflow on the large biases, which have no bearing on its speed.
+    peer.model.model.layers[0].self_attn.k_proj.bias.data.zero_()
+    sequential, batched = (
+        peer.time(requests[:: len(requests) // 4 + 1], batched=False),
+        peer.time(requests, batched=True),
+    )
+
+    print_table([*ours, batched, sequential])
+    passed = resumed and all(errors[dtype] <= TOLERANCES[dtype] for dtype in dtypes)
+    summary = {
+        "passed": passed,
+        "device": "cpu" if tiny else torch.cuda.get_device_name(),
+        "parity_errors": errors,
+        "resumed": resumed,
+        "vs_transformers_sequential": round(ours[0].rate / sequential.rate, 2),
+        "vs_transformers_batched": round(ours[0].rate / batched.rate, 2),
+        "channel_minutes": round(3480 / ours[0].rate / 60, 1),
+    }
+    print(json.dumps(summary))
+    return passed
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="bench/gpu", description=__doc__)
+    parser.add_argument(
+        "col", type=Path, nargs="?", default="dist/col.xz", help="the binary, packed or not (default: dist/col.xz)"
+    )
+    parser.add_argument("--tiny", action="store_true", help="use the CPU and a tiny model, to try the script itself")
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(0 if main(parser.parse_args(), Path(scratch)) else 1)

@@ -1,0 +1,133 @@
+"""The same work through llama.cpp's C API, with parallel sequences and prefix reuse, as its server has them."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import gguf
+import llama_cpp as llama
+import safetensors.torch
+import torch
+import transformers
+
+from .work import Row, Timing, prompt_tokens, waves
+
+STEP_TOKENS = 2048
+
+
+def convert(folder: Path, into: Path, dtype: str) -> None:
+    """Writes a Llama model as GGUF. It gets no vocabulary, since prompts are passed as tokens."""
+    config = json.loads((folder / "config.json").read_text())
+    writer = gguf.GGUFWriter(into.with_suffix(".part"), "llama")
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_tokenizer_model("none")
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    head_size = config["hidden_size"] // config["num_attention_heads"]
+    for name, weight in safetensors.torch.load_file(folder / "model.safetensors").items():
+        if "q_proj" in name or "k_proj" in name:
+            # llama.cpp rotates neighbouring numbers, where transformers pairs a head's two halves.
+            weight = weight.view(-1, 2, head_size // 2, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
+        stored = names.get_name(name, try_suffixes=[".weight"])
+        assert stored
+        if weight.ndim == 1:
+            writer.add_tensor(stored, weight.float().numpy())
+        elif dtype == "f16":
+            writer.add_tensor(stored, weight.half().numpy())
+        else:
+            writer.add_tensor(stored, weight.view(torch.uint8).numpy(), raw_dtype=gguf.GGMLQuantizationType.BF16)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    into.with_suffix(".part").rename(into)
+
+
+def shared_length(first: list[int], second: list[int]) -> int:
+    return next(
+        (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), min(len(first), len(second))
+    )
+
+
+class Peer:
+    def __init__(self, folder: str, file: Path, requests: list[Row], flash: bool, unified: bool) -> None:
+        self.settings = (
+            f"{file.stem}, flash attention {'on' if flash else 'off'}, {'one' if unified else 'split'} cache"
+        )
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        self.requests = requests
+        self.slots = max(map(len, waves(requests)))
+        self.cached: list[list[int]] = [[] for _ in range(self.slots)]
+        longest = max(len(prompt_tokens(self.tokenizer, request)) for request in requests)
+        self.quiet = llama.llama_log_callback(lambda *_: None)
+        llama.llama_log_set(self.quiet, None)
+        llama.llama_backend_init()
+        model = llama.llama_model_load_from_file(bytes(file), llama.llama_model_default_params())
+        assert model, f"llama.cpp cannot load {file}"
+        settings = llama.llama_context_default_params()
+        settings.n_ctx = self.slots * (longest + requests[0]["sampler"]["max_new_tokens"])
+        settings.n_batch, settings.n_seq_max, settings.kv_unified = STEP_TOKENS, self.slots, unified
+        settings.n_threads = settings.n_threads_batch = len(os.sched_getaffinity(0))
+        settings.flash_attn_type = int(flash)
+        self.context: Any = llama.llama_init_from_model(model, settings)
+        self.memory: Any = llama.llama_get_memory(self.context)
+        self.batch: Any = llama.llama_batch_init(STEP_TOKENS, 0, 1)
+
+    def feed(self, inputs: list[tuple[int, int]], sampled: bool) -> None:
+        """Appends each (slot, token) to its sequence."""
+        for start in range(0, len(inputs), STEP_TOKENS):
+            step = inputs[start : start + STEP_TOKENS]
+            for row, (slot, token) in enumerate(step):
+                self.batch.token[row], self.batch.pos[row] = token, len(self.cached[slot])
+                self.batch.n_seq_id[row], self.batch.seq_id[row][0], self.batch.logits[row] = 1, slot, sampled
+                self.cached[slot].append(token)
+            self.batch.n_tokens = len(step)
+            assert llama.llama_decode(self.context, self.batch) == 0
+
+    def keep(self, slot: int, prompt: list[int]) -> None:
+        """Keeps as much of the slot's cache as the prompt starts with."""
+        del self.cached[slot][shared_length(self.cached[slot], prompt) :]
+        llama.llama_memory_seq_rm(self.memory, slot, len(self.cached[slot]), -1)
+
+    def answer(self, wave: list[Row]) -> None:
+        prompts = [prompt_tokens(self.tokenizer, request) for request in wave]
+        shared = prompts[0][: min(shared_length(prompts[0][:-1], prompt) for prompt in prompts)]
+        self.keep(0, shared)
+        self.feed([(0, token) for token in shared[len(self.cached[0]) :]], sampled=False)
+        for slot in range(1, len(wave)):
+            llama.llama_memory_seq_rm(self.memory, slot, -1, -1)
+            llama.llama_memory_seq_cp(self.memory, 0, slot, -1, -1)
+            self.cached[slot] = list(shared)
+        self.feed(
+            [(slot, token) for slot, prompt in enumerate(prompts) for token in prompt[len(shared) : -1]], sampled=False
+        )
+
+        # Without the repetition penalty, which only flatters llama.cpp.
+        sampler = wave[0]["sampler"]
+        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
+        llama.llama_sampler_chain_add(chain, llama.llama_sampler_init_top_k(sampler["top_k"]))
+        llama.llama_sampler_chain_add(chain, llama.llama_sampler_init_temp(sampler["temperature"]))
+        llama.llama_sampler_chain_add(chain, llama.llama_sampler_init_top_p(sampler["top_p"], 1))
+        llama.llama_sampler_chain_add(chain, llama.llama_sampler_init_dist(0))
+        tokens = [prompt[-1] for prompt in prompts]
+        for _ in range(sampler["max_new_tokens"]):
+            self.feed(list(enumerate(tokens)), sampled=True)
+            tokens = [llama.llama_sampler_sample(chain, self.context, slot) for slot in range(len(wave))]
+        llama.llama_sampler_free(chain)
+
+    def time(self) -> Timing:
+        # Brings the mapped weights into memory, which the other engines do while loading.
+        self.feed([(0, 0)], sampled=True)
+        started = time.perf_counter()
+        for wave in waves(self.requests):
+            self.answer(wave)
+        return Timing("llama.cpp", self.settings, len(self.requests), time.perf_counter() - started)

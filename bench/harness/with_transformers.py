@@ -1,0 +1,48 @@
+"""The same work through transformers: one call at a time, as the original study did, or a wave at a time."""
+
+import time
+from typing import Any
+
+import torch
+import transformers
+
+from .work import Row, Timing, prompt_tokens, waves
+
+
+class Peer:
+    def __init__(self, folder: str, dtype: str, device: str) -> None:
+        self.settings = f"{device}, {dtype}"
+        self.device = device
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        model: Any = transformers.AutoModelForCausalLM.from_pretrained(folder)
+        self.model = model.to(device=device, dtype=getattr(torch, dtype))
+
+    @torch.inference_mode()
+    def next_logits(self, request: Row) -> torch.Tensor:
+        tokens = torch.tensor([prompt_tokens(self.tokenizer, request)], device=self.device)
+        logits: torch.Tensor = self.model(tokens).logits[0, -1].float().cpu()
+        return logits
+
+    @torch.inference_mode()
+    def answer(self, requests: list[Row]) -> None:
+        prompts = [prompt_tokens(self.tokenizer, request) for request in requests]
+        width, sampler = max(map(len, prompts)), requests[0]["sampler"]
+        tokens = torch.tensor([[0] * (width - len(prompt)) + prompt for prompt in prompts], device=self.device)
+        mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=self.device)
+        length = sampler["max_new_tokens"]
+        output = self.model.generate(
+            tokens, attention_mask=mask, do_sample=True, min_new_tokens=length, pad_token_id=0, **sampler
+        )
+        assert output.cpu().shape[1] == width + length
+
+    def warm_up(self, request: Row) -> None:
+        messages = [{"role": "user", "content": "Hello."}]
+        self.answer([{"messages": messages, "sampler": {**request["sampler"], "max_new_tokens": 2}}])
+
+    def time(self, requests: list[Row], batched: bool) -> Timing:
+        self.warm_up(requests[0])
+        started = time.perf_counter()
+        for batch in waves(requests) if batched else [[request] for request in requests]:
+            self.answer(batch)
+        engine = "transformers, " + ("batched" if batched else "one at a time")
+        return Timing(engine, self.settings, len(requests), time.perf_counter() - started)

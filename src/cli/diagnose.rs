@@ -1,0 +1,24 @@
+//! `col diagnose`
+
+use super::console::Console;
+use super::plan::StudyArgs;
+use crate::diagnose::Simulation;
+use crate::error::Result;
+use crate::report;
+use crate::study::Design;
+use crate::verdict::diagnosis::Diagnosis;
+use serde_json::json;
+
+pub fn command(args: &StudyArgs, stub: bool, replications: Option<u32>, console: &Console) -> Result<()> {
+    let design = args.hypothetical(stub, console)?;
+    let in_study = design.study.diagnosis.and_then(|settings| settings.replications);
+    let diagnosis = simulate(&design, replications.or(in_study), console)?;
+    console.labelled_result(stub, json!(diagnosis), &report::diagnosis(&diagnosis).join("\n\n"));
+    Ok(())
+}
+
+pub fn simulate(design: &Design, replications: Option<u32>, console: &Console) -> Result<Diagnosis> {
+    let simulation = Simulation::new(design, replications)?;
+    simulation
+        .run(|agent| console.note(&format!("simulating {} studies with {agent}", simulation.replications)))
+}

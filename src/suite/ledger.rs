@@ -1,0 +1,49 @@
+//! Adds finished games to the result files, and never changes a row that is there.
+
+use super::{Registration, Suite};
+use crate::error::{Error, Result};
+use crate::study::Cell;
+use crate::verdict::{Outcome, Results};
+use std::time::{Duration, Instant};
+
+/// A lost result can be had again from the journal or the seed, so the files are rewritten only this often.
+const SAVE_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Ledger<'a> {
+    suite: &'a Suite,
+    registration: &'a Registration,
+    results: Results,
+    saved: usize,
+    saved_at: Instant,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn open(suite: &'a Suite, registration: &'a Registration) -> Result<Self> {
+        let results = suite.results(registration)?;
+        Ok(Self { suite, registration, saved: results.len(), results, saved_at: Instant::now() })
+    }
+
+    pub fn has(&self, cell: &Cell) -> bool {
+        self.results.contains_key(cell)
+    }
+
+    pub fn add(&mut self, cell: &Cell, outcome: Outcome) -> Result<()> {
+        if self.results.get(cell).is_some_and(|stored| !stored.agrees_with(&outcome)) {
+            return Err(Error::runtime(format!(
+                "the stored result of {cell} is not the one that the journal gives, so one of them was changed. To \
+                 rebuild the results from the journal, move arms.jsonl and menu.jsonl out of {} and run again",
+                self.suite.folder().display()
+            )));
+        }
+        self.results.entry(cell.clone()).or_insert(outcome);
+        if self.saved_at.elapsed() >= SAVE_EVERY { self.save() } else { Ok(()) }
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        if self.saved < self.results.len() {
+            self.suite.write_results(self.registration, &self.results)?;
+            (self.saved, self.saved_at) = (self.results.len(), Instant::now());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+//! Plays a study whose agents are trained, not prompted, on all cores.
+
+use crate::error::Result;
+use crate::study::{Cell, Design};
+use crate::verdict::Outcome;
+use rayon::prelude::*;
+
+/// Pairs for each thread between two looks at `finished`. More would delay Ctrl-C, fewer would idle threads.
+const PAIRS_PER_THREAD: usize = 8;
+
+pub fn train(
+    design: &Design,
+    cells: &[Cell],
+    mut finished: impl FnMut(&Cell, Outcome) -> Result<()>,
+) -> Result<()> {
+    let outcome = |cell: &Cell| {
+        let learning = design.learning(cell);
+        let pair = learning.train(cell.seed);
+        Outcome { rounds: pair.periods, metrics: learning.metrics(&pair) }
+    };
+    for cells in cells.chunks(PAIRS_PER_THREAD * rayon::current_num_threads()) {
+        let outcomes: Vec<Outcome> = cells.par_iter().with_max_len(1).map(outcome).collect();
+        cells.iter().zip(outcomes).try_for_each(|(cell, outcome)| finished(cell, outcome))?;
+    }
+    Ok(())
+}

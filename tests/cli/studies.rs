@@ -1,0 +1,95 @@
+//! Studies of one's own, and the built-in ones beyond `channel`.
+
+use crate::harness::{Desk, in_project, statuses};
+
+/// The fenced blocks of a language, in order.
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)).collect()
+}
+
+#[test]
+fn every_command_of_the_tutorial_works() {
+    let (desk, page) = (Desk::new(), std::fs::read_to_string(in_project("docs/tutorial.md")).unwrap());
+    // A folder of that name takes the hub's place.
+    desk.tiny_model("HuggingFaceTB/SmolLM2-360M-Instruct");
+    desk.write("numbers.yaml", blocks(&page, "yaml")[0]);
+    for line in blocks(&page, "sh").into_iter().flat_map(str::lines).filter(|line| !line.is_empty()) {
+        let (line, file) = line.split_once(" > ").unwrap_or((line, "printed"));
+        desk.write(file, desk.col(line.strip_prefix("col ").unwrap(), 0).stdout);
+        assert!(!line.contains("diagnose") || desk.read(file).contains("cannot rule out copying"));
+    }
+    assert_eq!(desk.rows("suite/numbers/arms.jsonl").len(), 24);
+    assert!(desk.read("study.schema.json").contains("\"min_share\""));
+    desk.col("register example.yaml --stub", 0);
+}
+
+#[test]
+fn a_copier_passes_the_published_rules_and_only_a_punisher_passes_collusion() {
+    let desk = Desk::new();
+    let rate =
+        |diagnosis: &serde_json::Value, agent: &str| diagnosis["agents"][agent]["all"].as_f64().unwrap();
+    let channel = desk.col("diagnose --replications 10 --json", 0).json();
+    assert!(rate(&channel, "copier") > 0.5 && rate(&channel, "random") == 0.0);
+    let collusion = desk.col("diagnose collusion --replications 3 --rounds 15 --json", 0).json();
+    assert_eq!(
+        ["random", "centre", "copier", "best_response", "trigger"].map(|agent| rate(&collusion, agent)),
+        [0.0, 0.0, 0.0, 0.0, 1.0]
+    );
+    assert_eq!(collusion["agents"]["copier"]["rules"]["C2"], 1.0);
+}
+
+#[test]
+fn the_verdict_repeats_a_registered_diagnosis() {
+    let desk = Desk::new();
+    let study = desk.col("init dose", 0).stdout + "diagnosis: {replications: 4}\n";
+    desk.write("my.yaml", study.replace('\n', "\r\n"));
+    desk.col("run my.yaml --stub --rounds 12", 0).says("cannot rule out copying");
+    assert!(desk.read("suite/my-stub/verdict.md").contains("## Diagnosis, as registered"));
+}
+
+#[test]
+fn a_rehearsal_of_collusion_finds_its_trigger_strategy() {
+    let desk = Desk::new();
+    let verdict =
+        desk.col("run collusion --stub --seeds 7 --rounds 12 --json", 0).says("the fork moves").json();
+    assert_eq!(statuses(&verdict), ["PASS"; 4]);
+    assert!(verdict["estimates"][0]["mean_diff"].as_f64().unwrap() < 0.0, "the cut paid");
+    assert_eq!(desk.rows("suite/collusion-stub/arms.jsonl").len(), 7 * 5 * 3);
+}
+
+#[test]
+fn conditions_and_a_scripted_seat_play_beside_a_model() {
+    let desk = Desk::new();
+    desk.tiny_model("studies/tiny");
+    let study = "
+        game: {pricing: {rounds: 2}}
+        seats: {seller_0: {model: tiny}, seller_1: {scripted: best_response}}
+        sampler: {max_new_tokens: 4}
+        seeds: {count: 5}
+        conditions: {cheap: {}, dear: {market: {cost: 3}}}
+        arms: {unaware: [{channel: payoff, to: seller_0, do: drop}]}
+        predictions: [{id: A, metric: mean_price_1, slope: {cheap/unaware: 1, dear/unaware: 3}, margin: 0.8, alpha: 0.05}]";
+    desk.write("studies/mixed.yaml", study);
+    assert_eq!(statuses(&desk.col("run studies/mixed.yaml --json", 0).json()), ["PASS"]);
+    for call in desk.rows("suite/mixed/journal.jsonl").iter().filter(|call| call["round"] == 2) {
+        assert_eq!(call["messages"][1]["content"].as_str().unwrap().contains("profit"), call["seat"] == 1);
+        assert_eq!(call["agent"].as_str().unwrap().starts_with("scripted"), call["seat"] == 1);
+    }
+}
+
+#[test]
+fn q_learning_needs_no_model_and_resumes() {
+    let desk = Desk::new();
+    desk.col("run q-learning --seeds 3", 0).says("Q1");
+    let rows = desk.read("suite/q-learning/arms.jsonl");
+    assert!(
+        desk.rows("suite/q-learning/arms.jsonl")
+            .iter()
+            .all(|row| row["arm"] == "trained" && row["converged"] == 1)
+    );
+    desk.write("suite/q-learning/arms.jsonl", &rows[..rows.len() - 50]);
+    desk.col("run q-learning", 0);
+    assert_eq!(desk.read("suite/q-learning/arms.jsonl"), rows);
+    desk.col("run q-learning --model a/b --out other", 2).says("trained and not prompted");
+    desk.col("diagnose q-learning", 2).says("nothing to diagnose");
+}
