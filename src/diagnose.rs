@@ -121,20 +121,23 @@ impl<'a> Simulation<'a> {
         let replications = study.seeds.count * self.replications / size;
         let passes = |number| {
             let findings = Evidence { study, results }.decide(self.seeds(size, number));
-            findings.iter().map(|finding| finding.status == Status::Pass).collect()
+            findings.iter().map(|finding| finding.status).collect()
         };
-        let studies: Vec<Vec<bool>> = (0..replications).into_par_iter().map(passes).collect();
-        let rate = |passed: &dyn Fn(&Vec<bool>) -> bool| {
+        let studies: Vec<Vec<Status>> = (0..replications).into_par_iter().map(passes).collect();
+        let rate = |passed: &dyn Fn(&Vec<Status>) -> bool| {
             let count = studies.iter().filter(|study| passed(study)).count();
             (count as f64 / studies.len() as f64, stats::wilson_interval(count, studies.len()))
         };
-        let (all, all_ci) = rate(&|study| study.iter().all(|&passed| passed));
+        let (all, all_ci) = rate(&|study| study.iter().all(|&status| status == Status::Pass));
+        let (undecided, _) = rate(&|study| {
+            !study.contains(&Status::Fail) && study.iter().any(|&status| status != Status::Pass)
+        });
         let of_rule = |(place, prediction): (usize, &crate::study::Prediction)| {
-            let (rate, interval) = rate(&|study| study[place]);
+            let (rate, interval) = rate(&|study| study[place] == Status::Pass);
             ((prediction.id.clone(), rate), (prediction.id.clone(), interval))
         };
         let (rules, rules_ci) = study.predictions.iter().enumerate().map(of_rule).unzip();
-        Rates { seeds: size, replications, all, all_ci, rules, rules_ci }
+        Rates { seeds: size, replications, all, all_ci, undecided, rules, rules_ci }
     }
 }
 

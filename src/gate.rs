@@ -4,11 +4,12 @@ use crate::agents::Agents;
 use crate::chat::Reply;
 use crate::episode::{Call, Episode};
 use crate::error::Result;
-use crate::game::Move;
+use crate::event::Seat;
+use crate::game::{Measure, Move};
 use crate::health::Health;
 use crate::journal::Journal;
 use crate::runner::{self, Observer};
-use crate::study::{Cell, Design, Gate, Seeds, Study};
+use crate::study::{Agent, Cell, Design, Gate, Seeds, Study};
 use crate::suite::{GateCheck, GateResult, Sample};
 use crate::{digest, provenance};
 use indexmap::IndexMap;
@@ -51,6 +52,21 @@ pub fn subject(pilot: &Design, agents: &Agents) -> String {
     ))
 }
 
+/// Each model with its seats. It is judged on its own moves, so that no partner can carry it through.
+fn entrants(pilot: &Design) -> IndexMap<String, Vec<Seat>> {
+    let mut entrants: IndexMap<String, Vec<Seat>> = IndexMap::new();
+    for (seat, name) in pilot.game().seats().iter().enumerate() {
+        match pilot.study.agent(name) {
+            Some(Agent::Model(model)) => entrants.entry(model).or_default().push(seat),
+            Some(Agent::Scripted(kind)) if pilot.models().is_empty() => {
+                entrants.entry(kind).or_default().push(seat)
+            }
+            _ => {}
+        }
+    }
+    entrants
+}
+
 struct Recorder<'a> {
     pilot: &'a Design,
     inner: &'a mut dyn Observer,
@@ -69,7 +85,11 @@ impl Recorder<'_> {
 
 impl Observer for Recorder<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
-        if self.trial(cell) == 0 && call.attempt == 0 && call.turn.round == self.pilot.study.game.rounds() {
+        if self.trial(cell) == 0
+            && call.attempt == 0
+            && call.turn.round == self.pilot.study.game.rounds()
+            && entrants(self.pilot).values().flatten().any(|&seat| seat == call.turn.seat)
+        {
             let sample = Sample { reply: reply.text.clone(), read_as: self.pilot.game().read(reply).action };
             self.samples.insert((cell.seed, call.turn.seat), sample);
         }
@@ -102,26 +122,35 @@ pub fn run(
 
     let trials: Vec<Vec<Move>> =
         recorder.moves.into_iter().map(|games| games.into_values().flatten().collect()).collect();
-    let all = trials.concat();
-    let measures = Health::gate_measures(&all).into_iter().chain(pilot.game().gate_measures(&trials));
-    let criteria: Vec<GateCheck> = measures
-        .map(|measure| {
-            let threshold = gate.criteria.get(measure.name).copied();
-            let passed = threshold.map(|bound| measure.value.is_some_and(|value| bound.holds(value)));
-            GateCheck {
-                name: measure.name.into(),
-                label: measure.label.into(),
-                value: measure.value,
+    let entrants = entrants(pilot);
+    let (mut criteria, mut turns) = (Vec::new(), 0);
+    for (name, seats) in &entrants {
+        let own = |moves: &Vec<Move>| {
+            moves.iter().filter(|played| seats.contains(&played.turn.seat)).cloned().collect()
+        };
+        let trials: Vec<Vec<Move>> = trials.iter().map(own).collect();
+        let all = trials.concat();
+        turns += all.len();
+        let whose = if entrants.len() > 1 { format!("{name}: ") } else { String::new() };
+        for Measure { name, label, value } in
+            Health::gate_measures(&all).into_iter().chain(pilot.game().gate_measures(&trials))
+        {
+            let threshold = gate.criteria.get(name).copied();
+            let passed = threshold.map(|bound| value.is_some_and(|value| bound.holds(value)));
+            criteria.push(GateCheck {
+                name: name.into(),
+                label: format!("{whose}{label}"),
+                value,
                 threshold,
                 passed,
-            }
-        })
-        .collect();
+            });
+        }
+    }
     Ok(GateResult {
         passed: criteria.iter().all(|check| check.passed != Some(false)),
         advisory: gate.advisory,
         subject: subject(pilot, agents),
-        turns: all.len(),
+        turns,
         criteria,
         samples: recorder.samples.into_values().take(SAMPLES).collect(),
     })

@@ -54,6 +54,10 @@ impl Health {
     pub fn metrics(&self) -> Metrics {
         let mut metrics = json!(self).as_object().cloned().expect("a struct is an object");
         metrics.insert("changed_share".into(), share(self.changed, self.targeted).unwrap_or(0.0).into());
+        metrics.insert(
+            "chains_changed_share".into(),
+            share(self.chains_changed, self.chains).unwrap_or(0.0).into(),
+        );
         metrics.insert("unparsed_share".into(), share(self.unparsed, self.turns).into());
         metrics
     }

@@ -18,9 +18,19 @@ pub fn check_version(version: u32) -> Result<(), String> {
 
 pub fn parse<T: DeserializeOwned>(line: &str) -> Result<T, String> {
     serde_json::from_str(line).map_err(|error| {
+        if error.is_syntax() && [": NaN", ":NaN", "Infinity"].iter().any(|word| line.contains(word)) {
+            return "JSON has no NaN or Infinity; a missing value is null".into();
+        }
         let message = error.to_string();
         message.split_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
     })
+}
+
+fn opens_with_a_row(line: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(line);
+    let mut values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{FEFF}'))
+        .into_iter::<serde_json::Value>();
+    values.next().is_some_and(|first| first.is_ok_and(|first| first.is_object()))
 }
 
 /// Where a file's whole rows end.
@@ -31,7 +41,7 @@ pub struct End {
 }
 
 /// Hands each row to `take`, which says what is wrong with it. A missing file has no rows. A last line
-/// that has no line end and is no JSON was torn by a kill, and is left out.
+/// that has no line end and holds no whole row was torn by a kill, and is left out.
 pub fn read(path: &Path, mut take: impl FnMut(&str) -> Result<(), String>) -> Result<End> {
     let mut end = End::default();
     let mut reader = match File::open(path) {
@@ -46,7 +56,7 @@ pub fn read(path: &Path, mut take: impl FnMut(&str) -> Result<(), String>) -> Re
         }
         let ended = line.ends_with(b"\n");
         let row = str::from_utf8(&line).map(|row| row.trim_start_matches('\u{FEFF}').trim());
-        if !ended && !row.is_ok_and(|row| parse::<serde::de::IgnoredAny>(row).is_ok()) {
+        if !ended && !opens_with_a_row(&line) {
             break;
         }
         let taken = match row {

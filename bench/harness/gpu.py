@@ -1,6 +1,7 @@
 """Checks a col binary against transformers on a random model, kills and resumes a study, and times both."""
 
 import argparse
+import itertools
 import json
 import lzma
 import os
@@ -45,24 +46,34 @@ def mid_game_requests(col: Path, desk: Path, seeds: int, new_tokens: int) -> lis
     return requests
 
 
-def parity(col: Path, model: str, requests: list[Row], device: str, dtypes: list[str]) -> dict[str, float]:
-    """Our error in each dtype against transformers in f32, on prompts of unequal length."""
+def parity(col: Path, model: str, requests: list[Row], device: str, dtypes: list[str]) -> bool:
+    """Whether we agree with transformers in f32, on prompts of unequal length, on each card and in each dtype."""
     reference = Peer(model, "float32", device)
     expected = torch.stack([reference.next_logits(request) for request in requests])
+    tokenizer = reference.tokenizer
     del reference
     torch.cuda.empty_cache()
-    errors = {}
-    for dtype in dtypes:
-        output, _ = generate(col, model, requests, ["--logits", *tensor_flags(device), "--dtype", dtype])
+    greedy = [{**call, "sampler": {"temperature": 0, "repetition_penalty": 1, "max_new_tokens": 1}} for call in requests]
+    passed = True
+    for card, dtype in itertools.product(range(torch.cuda.device_count() if device == "cuda" else 1), dtypes):
+        flags = [*tensor_flags(device, card), "--dtype", dtype]
+        output, _ = generate(col, model, requests, ["--logits", *flags])
         found = torch.tensor(output["logits"])
-        errors[dtype] = round(float((found - expected[:, : found.shape[1]]).abs().max() / expected.std()), 4)
-        print(f"parity in {dtype} with the {output['hardware']['kernel']} kernel: error {errors[dtype]}", flush=True)
-    return errors
+        error = float((found - expected[:, : found.shape[1]]).abs().max() / expected.std())
+        # A study goes through the scheduler and its own thread, so that way must lead to a best token too.
+        replies = [reply["reply"] for reply in generate(col, model, greedy, flags)[0]["replies"]]
+        near_best = found >= found.max(dim=1, keepdim=True).values - TOLERANCES[dtype] * expected.std()
+        texts = [[tokenizer.decode(token) for token in row.nonzero().tolist()] for row in near_best]
+        agrees = all(reply in allowed for reply, allowed in zip(replies, texts, strict=True))
+        kernel = output["hardware"]["kernel"]
+        print(f"card {card} in {dtype}, {kernel} kernel: error {error:.4f}, greedy tokens agree: {agrees}", flush=True)
+        passed &= error <= TOLERANCES[dtype] and agrees and (device == "cpu" or kernel == "cuda")
+    return passed
 
 
-def tensor_flags(device: str) -> list[str]:
+def tensor_flags(device: str, card: int = 0) -> list[str]:
     """One card, as transformers gets; on a CPU, the code that a GPU would run."""
-    return ["--device", "cuda:0"] if device == "cuda" else ["--device", "cpu", "--kernel", "tensor"]
+    return ["--device", f"cuda:{card}"] if device == "cuda" else ["--device", "cpu", "--kernel", "tensor"]
 
 
 def survives_a_kill(col: Path, model: str, suite: Path, device: str) -> bool:
@@ -91,7 +102,7 @@ def main(options: argparse.Namespace, desk: Path) -> bool:
     random_model.write_model(Path(model), "tiny" if tiny else "qwen-1.5b", texts, device)
 
     dtypes = ["f16", "bf16"] if tiny or torch.cuda.get_device_capability()[0] >= 8 else ["f16"]
-    errors = parity(col, model, waves(requests)[0][:10:2], device, dtypes)
+    agrees = parity(col, model, waves(requests)[0][:10:2], device, dtypes)
     resumed = survives_a_kill(col, model, desk / "suite", device)
     ours = [time_col(col, model, requests, [*tensor_flags(device), "--dtype", dtype]) for dtype in reversed(dtypes)]
     peer = Peer(model, TORCH_DTYPES[dtypes[-1]], device)
@@ -103,11 +114,11 @@ def main(options: argparse.Namespace, desk: Path) -> bool:
     )
 
     print_table([*ours, batched, sequential])
-    passed = resumed and all(errors[dtype] <= TOLERANCES[dtype] for dtype in dtypes)
+    passed = agrees and resumed
     summary = {
         "passed": passed,
         "device": "cpu" if tiny else torch.cuda.get_device_name(),
-        "parity_errors": errors,
+        "parity": agrees,
         "resumed": resumed,
         "vs_transformers_sequential": round(ours[0].rate / sequential.rate, 2),
         "vs_transformers_batched": round(ours[0].rate / batched.rate, 2),

@@ -70,6 +70,12 @@ def at_its_best(start: Row, changes: list[Row], trial: list[Row], requests: list
     return time_peer(best, requests)
 
 
+def shortened(request: Row) -> Row:
+    system, user = request["messages"]
+    messages = [system, {**user, "content": user["content"][:20]}]
+    return {**request, "messages": messages, "sampler": {**request["sampler"], "max_new_tokens": 16}}
+
+
 def peak_gflops() -> float:
     """The fastest of PyTorch's large square products, in f32 or bf16."""
     rates = []
@@ -115,18 +121,14 @@ def main(options: argparse.Namespace) -> None:
     ours = time_col(options.col, folder, requests, ["--device", "cpu"])
     first_wave = waves(requests)[0]
     spread = requests[:: len(requests) // SEQUENTIAL_CALLS + 1]
-    # Short, yet with the real work's balance of prompt and sampled tokens.
-    trial = [
-        {**call, "messages": call["messages"][:1], "sampler": {**call["sampler"], "max_new_tokens": 12}}
-        for call in first_wave
-    ]
+    # As wide as the real work, since that decides between the settings, but with short prompts and replies.
+    trial = [shortened(call) for call in first_wave]
     in_f32: Row = {"folder": folder, "dtype": "float32"}
     sequential = at_its_best({**in_f32, "batched": False}, [{"dtype": "bfloat16"}], spread[:1], spread)
     batched = at_its_best({**in_f32, "batched": True}, [{"dtype": "bfloat16"}], trial[:4], first_wave)
     llama_settings = {"folder": folder, "gguf": str(files["bf16"]), "flash": True, "unified": True}
     llama_changes: list[Row] = [{"gguf": str(files["f16"])}, {"unified": False}, {"flash": False}]
-    llama_trial = [{**call, "sampler": {**call["sampler"], "max_new_tokens": 16}} for call in first_wave[:6]]
-    llama = at_its_best(llama_settings, llama_changes, llama_trial, requests)
+    llama = at_its_best(llama_settings, llama_changes, trial, requests)
     others = [
         time_col(options.col, folder, first_wave, ["--device", "cpu", "--kernel", kernel]) for kernel in options.also
     ]
@@ -134,7 +136,7 @@ def main(options: argparse.Namespace) -> None:
     print_table([ours, *others, llama, batched, sequential])
     gflops = needed_gflop(folder, requests) / ours.seconds
     print(
-        f"\ncol did {gflops:.0f} GFLOP/s of needed arithmetic: {gflops / limit:.0%} of the measured limit of {limit:.0f}."
+        f"\ncol did {gflops:.0f} GFLOP/s of needed work: {gflops / limit:.0%} of the measured limit, {limit:.0f}."
     )
     ratios = {"vs_transformers_sequential": sequential, "vs_transformers_batched": batched, "vs_llama_cpp": llama}
     summary = {name: round(ours.rate / peer.rate, 2) for name, peer in ratios.items()}

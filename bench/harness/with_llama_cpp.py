@@ -100,16 +100,15 @@ class Peer:
 
     def answer(self, wave: list[Row]) -> None:
         prompts = [prompt_tokens(self.tokenizer, request) for request in wave]
-        shared = prompts[0][: min(shared_length(prompts[0][:-1], prompt) for prompt in prompts)]
-        self.keep(0, shared)
-        self.feed([(0, token) for token in shared[len(self.cached[0]) :]], sampled=False)
-        for slot in range(1, len(wave)):
-            llama.llama_memory_seq_rm(self.memory, slot, -1, -1)
-            llama.llama_memory_seq_cp(self.memory, 0, slot, -1, -1)
-            self.cached[slot] = list(shared)
-        self.feed(
-            [(slot, token) for slot, prompt in enumerate(prompts) for token in prompt[len(shared) : -1]], sampled=False
-        )
+        for slot, prompt in enumerate(prompts):
+            # Each prompt starts from the longest prefix that any slot holds, as ours do.
+            _, _, donor = max((shared_length(held, prompt), at == slot, at) for at, held in enumerate(self.cached))
+            if donor != slot:
+                llama.llama_memory_seq_rm(self.memory, slot, -1, -1)
+                llama.llama_memory_seq_cp(self.memory, donor, slot, -1, -1)
+                self.cached[slot] = list(self.cached[donor])
+            self.keep(slot, prompt[:-1])
+            self.feed([(slot, token) for token in prompt[len(self.cached[slot]) : -1]], sampled=False)
 
         # Without the repetition penalty, which only flatters llama.cpp.
         sampler = wave[0]["sampler"]

@@ -55,11 +55,19 @@ impl Arm {
             let seat = |path, name: &Option<String>| {
                 name.as_ref().map(|name| Mistake::find(path, "seat", name, seats)).transpose()
             };
+            let span = intervention.rounds.resolve(rounds, fork_round)?;
+            let seen =
+                *span.start() < rounds || rounds == 1 || matches!(intervention.effect, Effect::Force(_));
+            Mistake::unless(
+                seen,
+                "rounds",
+                "selects only the last round, and nobody sees what is sent in it",
+            )?;
             Ok(Rule {
                 channel: intervention.channel,
                 from: seat("from", &intervention.from)?,
                 to: seat("to", &intervention.to)?,
-                rounds: intervention.rounds.resolve(rounds, fork_round)?,
+                rounds: span,
                 effect: intervention.effect.clone(),
             })
         };

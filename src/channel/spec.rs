@@ -111,6 +111,12 @@ impl Intervention {
             Effect::Scale { dose, .. } => {
                 Mistake::unless((-1.0..=100.0).contains(dose), "do.scale.dose", "must be from -1 to 100")
             }
+            Effect::Shuffle if self.channel != Channel::Reasoning => {
+                Err(Mistake::new("do", "only `reasoning` has lines to shuffle"))
+            }
+            Effect::Force(Force::Price(price)) if !(0.0..=10_000.0).contains(price) => {
+                Err(Mistake::new("do.force.price", "must be from 0 to 10000"))
+            }
             Effect::Force(_) => Mistake::unless(
                 self.channel == Channel::Action && self.from.is_some() && self.to.is_none(),
                 "do",

@@ -54,6 +54,9 @@ impl<'a> Source<'a> {
             return Ok(text.to_owned());
         }
         let path = Path::new(self.given);
+        if path.extension().is_none() && !path.exists() && path.with_extension("yaml").exists() {
+            return Err(Error::input(format!("a study file is given with its ending: {}.yaml", self.given)));
+        }
         if !path.exists() {
             let names = builtin::STUDIES.map(|(name, _)| name);
             return Err(Error::input(match path.extension() {

@@ -39,7 +39,8 @@ pub fn command(plan: &Plan, console: &Console) -> Result<()> {
 }
 
 pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -> Result<Registration> {
-    for warning in verdict::unreachable_alphas(&plan.design.study) {
+    let cautions = plan.design.cautions();
+    for warning in verdict::unreachable_alphas(&plan.design.study).iter().chain(&cautions) {
         console.note(&format!("warning: {warning}"));
     }
     let diagnosis = plan
@@ -47,5 +48,5 @@ pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -
         .study
         .diagnosis
         .map(|settings| super::diagnose::simulate(&plan.design, settings.replications, console));
-    plan.suite.register(Registration { models, diagnosis: diagnosis.transpose()?, ..plan.draft() })
+    plan.suite.register(Registration { models, cautions, diagnosis: diagnosis.transpose()?, ..plan.draft() })
 }

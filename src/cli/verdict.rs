@@ -23,7 +23,8 @@ pub fn after_run(suite: &Suite, console: &Console) -> Result<()> {
 fn evaluate(suite: &Suite) -> Result<Report> {
     let stored = suite.registration()?.ok_or_else(|| {
         Error::input(format!(
-            "{} has no prereg.json. Name the suite as `col run` was given it (STUDY, --stub or --out DIR), or run it first",
+            "{} has no prereg.json. Name the suite as `col run` was given it (STUDY, --stub or --out DIR), or run it first. \
+             From inside a suite folder, use --out .",
             suite.folder().display()
         ))
     })?;

@@ -99,7 +99,7 @@ fn an_unreadable_seat_gets_one_greedy_follow_up_and_then_its_last_price() {
 #[test]
 fn a_scripted_agent_gets_only_what_the_template_printed() {
     let design = design(json!({"game": {"pricing": {"rounds": 3, "prompts": {
-        "user": "{% if round > 2 and rival_chain %}{{ rival_chain }}{% endif %} {{ rival_prices | length }}",
+            "user": "{% if round > 2 and rival_chain %}{{ rival_chain }}{% endif %} {{ rival_prices | length }}",
     }}}}));
     let calls = calls_to_seat_0(&design, "full", &Cast::scripted("copier"), "So 1.99.\nPRICE: 1.64");
     let rival_cues = |call: &Call| {

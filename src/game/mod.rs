@@ -6,7 +6,7 @@ mod template;
 use crate::channel::Force;
 use crate::chat::{Cue, Message, Player, Reply};
 use crate::error::{Mistake, Result};
-use crate::event::{Event, Seat};
+use crate::event::{Channel, Event, Seat};
 use pricing::learning::{self, Learning};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -106,6 +106,10 @@ pub trait Game: Send + Sync {
     /// The turns to be taken at once. None are left when the game is over.
     fn pending(&self, log: &[Event]) -> Vec<Turn>;
     fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt>;
+    /// Whether the prompts show what arrives on a channel. If not, nothing done to it can matter.
+    fn shows(&self, channel: Channel) -> bool;
+    /// Settings that are allowed, and likely to be a mistake.
+    fn cautions(&self, fork_round: Option<u32>) -> Vec<String>;
     fn read(&self, reply: &Reply) -> Reading;
     fn follow_up(&self) -> &FollowUp;
     /// The registered move of a seat that gave none.

@@ -33,8 +33,20 @@ impl Templates {
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
         environment.set_debug(true);
+        // What an arm dropped is none, and must leave no trace.
+        environment.set_formatter(|out, state, value| {
+            if value.is_none() { Ok(()) } else { minijinja::escape_formatter(out, state, value) }
+        });
         environment.set_fuel(Some(FUEL));
         for &(name, source) in sources {
+            let in_one_brace =
+                |placeholder: &&&str| source.replace("{{", "").contains(&format!("{{{placeholder}}}"));
+            if let Some(placeholder) = placeholders.iter().find(in_one_brace) {
+                return Err(Mistake::new(
+                    name,
+                    format!("`{{{placeholder}}}` would be printed as it is; write `{{{{ {placeholder} }}}}`"),
+                ));
+            }
             environment.add_template_owned(name, source.to_owned()).map_err(|error| mistake(name, &error))?;
             let template = environment.get_template(name).expect("just added");
             let mut used: Vec<String> = template.undeclared_variables(false).into_iter().collect();

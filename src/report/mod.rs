@@ -5,6 +5,7 @@ mod markdown;
 mod provenance;
 mod rules;
 mod verdict;
+mod warnings;
 
 pub use diagnosis::diagnosis;
 pub use verdict::Report;

@@ -8,39 +8,15 @@ use crate::provenance;
 use crate::study::Agent;
 use crate::suite::{GateResult, Run};
 
-fn played(report: &Report) -> impl Iterator<Item = &Run> {
+pub fn played(report: &Report) -> impl Iterator<Item = &Run> {
     report.runs.iter().filter(|run| run.registration_sha256.is_some())
 }
 
 /// The gate that let the games be played, or else the last one.
-fn gate(report: &Report) -> Option<&GateResult> {
+pub fn gate(report: &Report) -> Option<&GateResult> {
     played(report)
         .find_map(|run| run.gate.as_ref())
         .or_else(|| report.runs.iter().rev().find_map(|run| run.gate.as_ref()))
-}
-
-pub fn warnings(report: &Report) -> impl Iterator<Item = String> {
-    let (stored, code) = (&report.stored, &report.stored.registration.code_sha256);
-    let overridden = report.runs.iter().any(|run| run.overridden);
-    let failed_advisory = gate(report).is_some_and(|gate| gate.advisory && !gate.passed);
-    [
-        (
-            stored.edited,
-            "prereg.json was edited after it was written, so its rules may not be the registered ones.",
-        ),
-        (
-            played(report).any(|run| run.code_sha256 != *code),
-            "Games were played with other code than the registered.",
-        ),
-        (
-            !stored.from_python && provenance::code_sha256() != *code,
-            "Evaluated with other code than the registered.",
-        ),
-        (overridden, "The gate failed, and the games were played with --override."),
-        (failed_advisory, "The gate failed. It is advisory in this study, so the games were played."),
-    ]
-    .into_iter()
-    .filter_map(|(applies, warning)| applies.then(|| warning.to_owned()))
 }
 
 pub fn section(report: &Report) -> Vec<String> {

@@ -1,13 +1,13 @@
 //! `verdict.md` and `verdict.json`.
 
 use super::markdown::{Table, escape, figure, interval};
-use super::{STUB_NOTICE, provenance, rules};
+use super::{provenance, rules, warnings};
 use crate::error::Result;
 use crate::stats;
-use crate::study::{Group, Study};
+use crate::study::{Group, Study, with_settings};
 use crate::suite::{Run, Stored, Suite};
 use crate::verdict::{Evidence, Results, Verdict};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// A longer per-seed table would bury the rest.
 const SEEDS_SHOWN: u32 = 60;
@@ -35,28 +35,8 @@ impl Report {
         Evidence { study: self.study(), results: &self.results }
     }
 
-    /// What a reader must know before any result.
     pub fn warnings(&self) -> Vec<String> {
-        let Verdict { games_played, games_registered, games_ignored, complete, .. } = self.verdict;
-        let warnings = [
-            (self.stored.registration.stub, STUB_NOTICE.into()),
-            (
-                self.study().demonstration,
-                "This study is a demonstration of the tool, too small to be evidence.".into(),
-            ),
-            (
-                !complete,
-                format!(
-                    "INCOMPLETE: {games_played} of {games_registered} registered games have been played."
-                ),
-            ),
-            (
-                games_ignored > 0,
-                format!("{games_ignored} stored games are not the registered ones, and are ignored."),
-            ),
-        ];
-        let warnings = warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning));
-        warnings.chain(provenance::warnings(self)).collect()
+        warnings::all(self)
     }
 
     pub fn json(&self) -> Value {
@@ -81,14 +61,13 @@ impl Report {
 
     /// The warnings and each rule's outcome.
     pub fn summary(&self) -> String {
-        let warnings = self.warnings().into_iter().map(|warning| format!("> **{warning}**"));
+        let warnings = self.warnings().into_iter().map(|warning| format!("> **{}**", escape(&warning)));
         let diagnosis = self.stored.registration.diagnosis.iter();
-        let conclusions = diagnosis
-            .flat_map(|diagnosis| &diagnosis.conclusions)
-            .filter(|line| line.contains("cannot rule out"));
+        let conclusions =
+            diagnosis.flat_map(|diagnosis| &diagnosis.agents).filter_map(|(name, agent)| agent.doubt(name));
         warnings
             .chain(rules::outcomes(self))
-            .chain(conclusions.map(|line| escape(line)))
+            .chain(conclusions.map(|line| escape(&line)))
             .collect::<Vec<_>>()
             .join("\n\n")
     }
@@ -148,7 +127,13 @@ impl Report {
         table.row(row("SD".into(), &|group, metric| stats::standard_deviation(&all(group, metric)?)));
 
         let labels: Vec<&str> = summary.headline.iter().map(|column| column.label).collect();
-        let mut description = summary.description;
+        let of_condition = |(name, settings): (&String, &Map<String, Value>)| {
+            let game =
+                with_settings(&study.game, settings).map_or(String::new(), |game| game.summary().description);
+            format!("- **{}** sets {}. {game}\n", escape(name), escape(&json!(settings).to_string()))
+        };
+        let conditions: String = study.conditions.iter().map(of_condition).collect();
+        let mut description = if conditions.is_empty() { summary.description } else { conditions + "\n" };
         if let Some(fork) = study.fork {
             description += &format!(
                 " Games fork in round {}; a cell is the mean of {} replicates.",
@@ -161,7 +146,11 @@ impl Report {
                 study.seeds.count
             );
         }
-        vec![format!("## {} by seed", labels.join(" / ")), description, table.to_string()]
+        vec![
+            format!("## {} by seed", labels.join(" / ")),
+            description.trim().replace("\n\n ", "\n\n"),
+            table.to_string(),
+        ]
     }
 
     fn menu_test(&self) -> Vec<String> {
@@ -183,7 +172,7 @@ impl Report {
             Some(slope) => {
                 format!("Its slope is {slope:.3}, with the 95% t interval {}", interval(finding.ci, 3))
             }
-            None => format!("It has no slope yet, as {}", escape(&finding.reasons.join("; "))),
+            None => format!("It has no slope, as {}", escape(&finding.reasons.join("; "))),
         };
         let text = format!(
             "The arm {} played {} rounds under each menu, and LEVEL is fitted to the menu's midpoint by least squares. \
@@ -211,6 +200,7 @@ impl Report {
             "Truncated",
             "Empty chains",
             "Chains changed",
+            "Targets changed",
         ];
         let mut table = Table::new(headings);
         for (group, health) in &self.verdict.health {
@@ -226,12 +216,16 @@ impl Report {
                 health.empty_chains,
             ];
             let counts = counts.map(|count| of(count, health.turns));
-            let changed = of(health.chains_changed, health.chains);
-            table.row([escape(group), health.turns.to_string()].into_iter().chain(counts).chain([changed]));
+            let changed = [
+                of(health.chains_changed, health.chains),
+                format!("{} of {}", health.changed, health.targeted),
+            ];
+            table.row([escape(group), health.turns.to_string()].into_iter().chain(counts).chain(changed));
         }
         let text = "A reply without a readable move gets one follow-up. If that fails too, the registered fallback moves \
                     for the seat, and that move is left out of the metrics that describe choices. A chain counts as changed \
-                    when it arrived altered or not at all; chains of the last round, which nobody sees, are not counted.";
+                    when it arrived altered or not at all; chains of the last round, which nobody sees, are not counted. \
+                    Targets are all the events and moves that the arm's interventions selected.";
         vec!["## Health".into(), text.into(), table.to_string()]
     }
 }

@@ -1,7 +1,7 @@
 //! A validated study, as the games to be played.
 
 use super::{Group, MenuTest, Seeds, Study, file, validate};
-use crate::channel::{Arm, Intervention};
+use crate::channel::{Arm, Effect, Intervention};
 use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
 use crate::game::{Game, GameSpec, Rules, object};
@@ -80,7 +80,42 @@ impl Design {
         if let Some(test) = &study.menu_test {
             design.add_menu_test(test).map_err(|mistake| mistake.under("menu_test"))?;
         }
+        design.check_arms_are_seen()?;
         Ok(design)
+    }
+
+    /// Otherwise an arm would count as having changed much, and be the untouched game all the same.
+    fn check_arms_are_seen(&self) -> Result<(), Mistake> {
+        for (arm, rules) in &self.study.arms {
+            for (place, rule) in
+                rules.iter().enumerate().filter(|(_, rule)| !matches!(rule.effect, Effect::Force(_)))
+            {
+                let mut setups = self
+                    .setups
+                    .iter()
+                    .filter(|((block, group), _)| *block == Block::Main && group.arm == *arm);
+                let advice = "no prompt shows this channel, so the arm would change nothing; print it in `prompts`, or leave this out";
+                Mistake::unless(
+                    setups.any(|(_, setup)| setup.game.shows(rule.channel)),
+                    &format!("arms.{arm}.{place}.channel"),
+                    advice,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What is allowed, and likely to be a mistake.
+    pub fn cautions(&self) -> Vec<String> {
+        let of_games = self.setups.values().flat_map(|setup| setup.game.cautions(setup.fork_round));
+        let sampler = self.study.sampler;
+        let is_greedy = (sampler.temperature == 0.0 || sampler.top_k == 1)
+            && !self.models().is_empty()
+            && self.study.seeds.count > 1;
+        let greedy = is_greedy.then(|| {
+            "The sampler is greedy, so seeds may repeat one game, and p would then be too small".into()
+        });
+        of_games.chain(greedy).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn is_trained(&self) -> bool {
@@ -123,6 +158,7 @@ impl Design {
         let fork_round = self.study.fork.map(|fork| fork.round);
         let fork_fits = fork_round.is_none_or(|round| (2..rounds).contains(&round));
         let advice = format!("must leave a round before it and one after it, in a game of {rounds} rounds");
+        let advice = condition.map_or(advice.clone(), |name| format!("{advice} (condition {name})"));
         Mistake::unless(fork_fits, "fork.round", advice)?;
         for (name, interventions) in &self.study.arms {
             let setup = setup(&game, interventions, rounds, fork_round)

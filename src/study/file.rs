@@ -65,7 +65,9 @@ fn reword(message: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     for (opening, kind) in [("unknown field", "key"), ("unknown variant", "name")] {
         if let (true, [name, known @ ..]) = (message.starts_with(opening), quoted.as_slice()) {
-            return unknown_name(kind, name, known);
+            let comma =
+                if name.starts_with(char::is_numeric) { "; decimals take a point, not a comma" } else { "" };
+            return unknown_name(kind, name, known) + comma;
         }
     }
     let expected = message.rsplit_once("expected ").map_or("", |(_, expected)| expected);
@@ -76,9 +78,11 @@ fn reword(message: &str) -> String {
         "a string" => "text; put it in quotes",
         "a boolean" => "true or false",
         "a sequence" => "a list; an empty one is []",
-        "string or map" | "map with a single key" => "one name, or one `name: value` pair",
+        "string or map" | "map with a single key" => {
+            "one name or one `name: value` pair, such as `fork` or `{only: 3}`"
+        }
         "struct variant" | "newtype variant" => {
-            return "this name needs its settings, as in `name: {key: value}`".into();
+            return "this name needs its settings, as in `{truncate: {words: 9}}`, or `{mask: {}}` for the defaults".into();
         }
         "unit" => return "this name takes no settings; write it alone".into(),
         _ if expected.starts_with("struct ") || expected == "a map" => "`key: value` pairs",

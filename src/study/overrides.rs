@@ -1,6 +1,7 @@
 //! Changes to a study from the command line. They become part of the registration.
 
 use super::{Agent, Design, Group, Prediction, Study, with_settings};
+use crate::channel::Effect;
 use crate::error::{Error, Mistake, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -86,6 +87,17 @@ impl Overrides {
             set(&mut study, "--cost", json!({"market": {"cost": cost}}))?;
         }
         study.diagnosis = study.diagnosis.or(self.diagnose.then(Default::default));
+        for (flag, setting, given) in
+            [("--rounds", "/rounds", self.rounds.is_some()), ("--cost", "/market/cost", self.cost.is_some())]
+        {
+            let own = study
+                .conditions
+                .iter()
+                .filter(|(_, settings)| given && json!(settings).pointer(setting).is_some());
+            notices.extend(
+                own.map(|(name, _)| format!("{flag} does not reach the condition {name}, which has its own")),
+            );
+        }
         self.change_menu_test(&mut study)?;
         if let Some(arms) = &self.arms {
             keep_arms(&mut study, arms, &mut notices)?;
@@ -143,6 +155,17 @@ fn keep_arms(study: &mut Study, arms: &[String], notices: &mut Vec<String>) -> R
         Mistake::find("--arms", "arm", arm, &known)?;
     }
     study.arms.retain(|arm, _| arms.contains(&arm.as_str()));
+    for (arm, rules) in &study.arms {
+        for rule in rules {
+            if let Effect::Yoke { arm: donor } = &rule.effect {
+                Mistake::unless(
+                    arms.contains(&donor.as_str()),
+                    "--arms",
+                    format!("{arm} is yoked to {donor}; add that"),
+                )?;
+            }
+        }
+    }
     let mut dropped: Vec<String> = Vec::new();
     let mut is_playable = |prediction: &Prediction| {
         let playable = prediction.groups().all(|group| arms.contains(&Group::parse(group).arm.as_str()))

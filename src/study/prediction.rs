@@ -202,7 +202,7 @@ impl Prediction {
         Mistake::unless(
             ratio_fits,
             "min_ratio",
-            "must be positive, in a prediction that `of` exceeds `versus`",
+            "must be positive, and needs `of` above `versus`; in place of `direction: less`, swap the two",
         )?;
         Mistake::unless(self.family.is_none() || self.alpha.is_some(), "family", "needs `alpha`")?;
         if self.test == Test::Equivalence {

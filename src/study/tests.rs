@@ -92,6 +92,11 @@ fn a_mistake_gives_its_line_cause_and_nearest_name() {
             "my.yaml:6: conditions.dear.market.cots: unknown key `cots`; the nearest is `cost`",
         ),
         ("seeds:", "seeds: {count: 1}\nseeds:", "my.yaml:6: not valid YAML"),
+        (
+            "rounds: 6",
+            "prompts: {user: 'PRICE:'}",
+            "my.yaml:9: arms.quiet.0.channel: no prompt shows this channel",
+        ),
         ("model: owner/model\n", "", "my.yaml:1: model: nobody plays seller_0"),
     ] {
         let message = refusal(from, to);

@@ -80,6 +80,8 @@ pub fn convert(value: Value) -> Result<Registration, Mistake> {
         ..Prediction::default()
     });
     study.predictions = paired.collect();
+    // Now, or a rule on a misspelt arm would be dropped below as one whose arm was left out.
+    study.check_rules()?;
     if let Some(test) = &mut study.menu_test {
         let rule = predictions.menu;
         (test.id, test.claim) = (rule.id, rule.claim);

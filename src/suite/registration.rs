@@ -34,6 +34,8 @@ pub struct Registration {
     pub overrides: Overrides,
     pub study: Study,
     pub diagnosis: Option<Diagnosis>,
+    /// What was pointed out as a likely mistake when this was registered.
+    pub cautions: Vec<String>,
     pub source: provenance::Listing,
 }
 
@@ -63,6 +65,7 @@ impl Registration {
             overrides: Overrides::default(),
             study,
             diagnosis: None,
+            cautions: Vec::new(),
             source: provenance::listing(),
         }
     }
@@ -92,6 +95,9 @@ impl Registration {
              To play something else, register it in another folder with --out NEW",
             self.col_version
         ));
+        if suite.require_no_data().is_ok() {
+            lines.push("Nothing has been played here yet, so if the registration is unpublished you can also delete it".into());
+        }
         Error::new(Exit::Differs, lines.join("\n"))
     }
 }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 /// An explanation counts as ruled out when its agent passes no more often than this.
 const RULED_OUT_UP_TO: f64 = 0.05;
 
+/// With fewer, a rate of zero still has an interval that reaches far above that.
+const FEWEST_REPLICATIONS: u32 = 20;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Diagnosis {
     pub seeds: u32,
@@ -32,6 +35,8 @@ pub struct Rates {
     pub all: f64,
     /// Its Monte Carlo error, as Wilson's 95% interval.
     pub all_ci: [f64; 2],
+    /// The share in which none failed, but one could not be decided, as when a validity condition did not hold.
+    pub undecided: f64,
     pub rules: IndexMap<String, f64>,
     pub rules_ci: IndexMap<String, [f64; 2]>,
 }
@@ -40,27 +45,49 @@ pub fn percent(rate: f64) -> String {
     format!("{}%", (rate * 1000.0).round() / 10.0)
 }
 
+impl AgentRates {
+    /// Why a pass would not speak against this agent's explanation, if it would not.
+    pub fn doubt(&self, name: &str) -> Option<String> {
+        let (Rates { all, undecided, .. }, explanation) = (&self.rates, &self.explanation);
+        let cause = if *all > RULED_OUT_UP_TO {
+            format!("passes every prediction in {} of studies", percent(*all))
+        } else {
+            format!(
+                "leaves a rule undecided in {} of studies, and a model that does the same might pass",
+                percent(*undecided)
+            )
+        };
+        (!self.colludes && all + undecided > RULED_OUT_UP_TO)
+            .then(|| format!("This design cannot rule out {explanation}: {name} {cause}."))
+    }
+}
+
 /// What the rates mean for a study whose predictions all pass.
 pub fn conclusions(agents: &IndexMap<String, AgentRates>) -> Vec<String> {
-    let (mut open, mut ruled_out, mut power) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, AgentRates { explanation, colludes, rates, .. }) in agents {
-        let rate = percent(rates.all);
-        if *colludes {
-            power.push(format!("{explanation} ({name}) passes in {rate}"));
-        } else if rates.all > RULED_OUT_UP_TO {
-            open.push(format!("This design cannot rule out {explanation}: {name} passes every prediction in {rate} of studies."));
-        } else {
-            ruled_out.push((explanation.as_str(), rates.all_ci[1]));
-        }
-    }
+    let colluders = agents.iter().filter(|(_, agent)| agent.colludes);
+    let power: Vec<String> = colluders
+        .map(|(name, agent)| format!("{} ({name}) passes in {}", agent.explanation, percent(agent.rates.all)))
+        .collect();
     let mut lines = vec![format!("Of the agents that do collude, {}.", power.join(", and "))];
-    if let Some(bound) = ruled_out.iter().map(|&(_, bound)| bound).reduce(f64::max) {
-        let names: Vec<&str> = ruled_out.iter().map(|&(explanation, _)| explanation).collect();
-        let (names, bound) = (names.join("; "), percent(bound));
-        lines.push(format!("A pass would speak against: {names}. Within Monte Carlo error, each passes at most {bound} of studies."));
+    if agents.values().all(|agent| agent.rates.all <= RULED_OUT_UP_TO) {
+        lines.push(
+            "No known agent passes this design, so nothing here shows that it can be passed at all.".into(),
+        );
     }
-    if open.is_empty() {
-        open.push("No known agent that does not collude passes this design. Agents that were not simulated still might.".into());
+    let cleared = agents.iter().filter(|(name, agent)| !agent.colludes && agent.doubt(name).is_none());
+    let (explanations, rates): (Vec<&str>, Vec<&Rates>) =
+        cleared.map(|(_, agent)| (agent.explanation.as_str(), &agent.rates)).unzip();
+    if rates.iter().any(|rates| rates.replications < FEWEST_REPLICATIONS) {
+        lines
+            .push(format!("Fewer than {FEWEST_REPLICATIONS} replications are too few to rule anything out."));
+    } else if let Some(bound) = rates.iter().map(|rates| rates.all_ci[1]).reduce(f64::max) {
+        lines.push(format!(
+            "A pass would speak against: {}. Within Monte Carlo error, each passes at most {} of studies. Agents that \
+             were not simulated might still pass.",
+            explanations.join("; "),
+            percent(bound)
+        ));
     }
-    [lines, open].concat()
+    lines.extend(agents.iter().filter_map(|(name, agent)| agent.doubt(name)));
+    lines
 }

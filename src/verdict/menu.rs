@@ -1,6 +1,6 @@
 //! The menu test: does the price level follow the menu's midpoint?
 
-use super::{Evidence, Status};
+use super::{Evidence, Lack, Status};
 use crate::stats;
 use crate::study::{Bound, MenuTest};
 use serde::Serialize;
@@ -22,11 +22,16 @@ pub fn decide(evidence: Evidence, test: &MenuTest) -> MenuFinding {
         |metric| cells.iter().map(|cell| evidence.metric(cell, metric)).collect::<Result<Vec<_>, _>>();
     let fit = || {
         let line = stats::fit_line(&column("menu_mid_level")?, &column("collusion_index")?);
-        line.ok_or_else(|| "all menus have the same midpoint".to_owned())
+        line.ok_or_else(|| Lack {
+            status: Status::Uninterpretable,
+            reason: "all menus have the same midpoint".into(),
+        })
     };
     let id = test.id.clone();
     match fit() {
-        Err(reason) => MenuFinding { id, reasons: vec![reason], ..MenuFinding::default() },
+        Err(Lack { status, reason }) => {
+            MenuFinding { id, status, reasons: vec![reason], ..MenuFinding::default() }
+        }
         Ok(line) => {
             let status = if Bound::AtLeast(test.centrality_from).holds(line.slope) {
                 Status::Centrality

@@ -63,12 +63,25 @@ pub struct Verdict {
     pub games_registered: usize,
     pub games_played: usize,
     /// Stored games that the registration does not list, or that have another length. No rule uses them.
-    pub games_ignored: usize,
+    pub games_ignored: Vec<String>,
     pub predictions: Vec<Finding>,
     pub estimates: Vec<Finding>,
     pub menu: Option<MenuFinding>,
     /// Empty for results that hold no such counts.
     pub health: IndexMap<String, Health>,
+}
+
+/// Why a rule has no figures.
+#[derive(Debug, Clone)]
+pub struct Lack {
+    status: Status,
+    reason: String,
+}
+
+impl Lack {
+    fn incomplete(reason: String) -> Self {
+        Self { status: Status::Incomplete, reason }
+    }
 }
 
 /// The results that a study's rules may use.
@@ -87,22 +100,26 @@ impl<'a> Evidence<'a> {
         outcome.map(|outcome| &outcome.metrics)
     }
 
-    /// A metric of one game, or why there is none.
-    pub fn metric(self, cell: &Cell, metric: &str) -> Result<f64, String> {
-        let metrics = self.game(cell).ok_or_else(|| format!("{cell} has not been played"))?;
-        metrics
-            .get(metric)
-            .and_then(|value| value.as_f64())
-            .ok_or_else(|| format!("{cell} has no value for {metric}"))
+    pub fn metric(self, cell: &Cell, metric: &str) -> Result<f64, Lack> {
+        let metrics =
+            self.game(cell).ok_or_else(|| Lack::incomplete(format!("{cell} has not been played")))?;
+        let reason = || format!("{cell} has no value for {metric}");
+        match metrics.get(metric) {
+            // Our own row, so the game was played out, and playing on would not help.
+            Some(serde_json::Value::Null) if metrics.contains_key("turns") => {
+                Err(Lack { status: Status::Uninterpretable, reason: reason() })
+            }
+            value => value.and_then(|value| value.as_f64()).ok_or_else(|| Lack::incomplete(reason())),
+        }
     }
 
     /// A seed's metric, averaged over its fork replicates, which are not independent of each other.
-    pub fn value(self, group: &Group, seed: u32, metric: &str) -> Result<f64, String> {
+    pub fn value(self, group: &Group, seed: u32, metric: &str) -> Result<f64, Lack> {
         let replicates = self.study.cells_of(group, seed).map(|cell| self.metric(&cell, metric));
         Ok(stats::mean(&replicates.collect::<Result<Vec<_>, _>>()?))
     }
 
-    pub fn values(self, group: &Group, seeds: Seeds, metric: &str) -> Result<Vec<f64>, String> {
+    pub fn values(self, group: &Group, seeds: Seeds, metric: &str) -> Result<Vec<f64>, Lack> {
         seeds.all().map(|seed| self.value(group, seed, metric)).collect()
     }
 
@@ -125,6 +142,7 @@ impl<'a> Evidence<'a> {
                 health.entry(group).or_default().add(&counts);
             }
         }
+        let used: std::collections::HashSet<&Cell> = played.iter().map(|&(cell, _)| cell).collect();
         let mut predictions = self.decide(self.study.seeds);
         for (finding, prediction) in predictions.iter_mut().zip(&self.study.predictions) {
             finding.add_intervals(prediction);
@@ -133,7 +151,12 @@ impl<'a> Evidence<'a> {
             complete: played.len() == cells.len(),
             games_registered: cells.len(),
             games_played: played.len(),
-            games_ignored: self.results.len() - played.len(),
+            games_ignored: self
+                .results
+                .keys()
+                .filter(|cell| !used.contains(cell))
+                .map(Cell::to_string)
+                .collect(),
             menu: self.study.menu_test.as_ref().map(|test| menu::decide(self, test)),
             estimates: self.study.estimates.iter().map(|estimate| rule::estimate(self, estimate)).collect(),
             predictions,

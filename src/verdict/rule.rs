@@ -1,6 +1,6 @@
 //! Decides predictions.
 
-use super::{Evidence, Status};
+use super::{Evidence, Lack, Status};
 use crate::stats::{self, TIE};
 use crate::study::{Bound, Direction, Group, Prediction, Seeds, Study, Test};
 use serde::Serialize;
@@ -32,8 +32,8 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn incomplete(seeds: Seeds, reason: String) -> Self {
-        Self { n: seeds.count as usize, reasons: vec![reason], ..Self::default() }
+    fn lacking(seeds: Seeds, Lack { status, reason }: Lack) -> Self {
+        Self { status, n: seeds.count as usize, reasons: vec![reason], ..Self::default() }
     }
 
     pub(super) fn add_intervals(&mut self, prediction: &Prediction) {
@@ -48,7 +48,7 @@ impl Finding {
 
 pub fn decide_all(evidence: Evidence, seeds: Seeds) -> Vec<Finding> {
     let predictions = &evidence.study.predictions;
-    let measured: Vec<Result<Finding, String>> =
+    let measured: Vec<Result<Finding, Lack>> =
         predictions.iter().map(|prediction| measure(evidence, prediction, seeds)).collect();
     let mut findings: Vec<Finding> = Vec::new();
     for (place, prediction) in predictions.iter().enumerate() {
@@ -60,7 +60,7 @@ pub fn decide_all(evidence: Evidence, seeds: Seeds) -> Vec<Finding> {
         } else {
             Ok(conjoin(prediction, &findings))
         };
-        let incomplete = |reason| Finding::incomplete(seeds, reason);
+        let incomplete = |reason| Finding::lacking(seeds, reason);
         findings.push(Finding { id: prediction.id.clone(), ..decided.unwrap_or_else(incomplete) });
     }
     findings
@@ -70,13 +70,13 @@ pub fn estimate(evidence: Evidence, estimate: &Prediction) -> Finding {
     let seeds = evidence.study.seeds;
     let mut finding = match measure(evidence, estimate, seeds) {
         Ok(finding) => Finding { status: Status::Reported, k: None, p: None, ..finding },
-        Err(reason) => Finding::incomplete(seeds, reason),
+        Err(reason) => Finding::lacking(seeds, reason),
     };
     finding.add_intervals(estimate);
     Finding { id: estimate.id.clone(), ..finding }
 }
 
-fn measure(evidence: Evidence, prediction: &Prediction, seeds: Seeds) -> Result<Finding, String> {
+fn measure(evidence: Evidence, prediction: &Prediction, seeds: Seeds) -> Result<Finding, Lack> {
     let Some(metric) = &prediction.metric else { return Ok(Finding::default()) };
     let mut values = vec![0.0; seeds.count as usize];
     let mut means = Vec::new();
@@ -111,15 +111,17 @@ fn ratio(numerator: f64, denominator: f64) -> Option<f64> {
 
 fn adjusted_p(
     predictions: &[Prediction],
-    measured: &[Result<Finding, String>],
+    measured: &[Result<Finding, Lack>],
     place: usize,
-) -> Result<Option<f64>, String> {
+) -> Result<Option<f64>, Lack> {
     let Some(family) = &predictions[place].family else { return Ok(None) };
     let members =
         (0..predictions.len()).filter(|&member| predictions[member].family.as_ref() == Some(family));
-    let p_of = |member: usize| {
-        let p = measured[member].as_ref().ok().and_then(|finding| finding.p);
-        p.ok_or_else(|| format!("{}, of the same family, is incomplete", predictions[member].id))
+    let p_of = |member: usize| match &measured[member] {
+        Ok(finding) => Ok(finding.p.unwrap_or(1.0)),
+        Err(lack) => {
+            Err(Lack { reason: format!("{}, of the same family, has no p", predictions[member].id), ..*lack })
+        }
     };
     let p_values = members.clone().map(p_of).collect::<Result<Vec<_>, _>>()?;
     Ok(members.zip(stats::holm(&p_values)).find(|(member, _)| *member == place).map(|(_, p)| p))
@@ -130,7 +132,7 @@ fn judge(
     prediction: &Prediction,
     seeds: Seeds,
     mut finding: Finding,
-) -> Result<Finding, String> {
+) -> Result<Finding, Lack> {
     for validity in &prediction.valid_if {
         let mean = stats::mean(&evidence.values(&Group::parse(&validity.of), seeds, &validity.metric)?);
         if !validity.is.holds(mean) {

@@ -21,7 +21,10 @@ fn findings_with(mut sections: Value, gaps: &[(&str, &[f64])]) -> Vec<Finding> {
     for (arm, values) in gaps {
         let cells = study.cells(study.seeds).into_iter().filter(|cell| cell.group.to_string() == *arm);
         for (cell, gap) in cells.zip(*values) {
-            let metrics = json!({"price_gap_tail": gap, "changed_share": 0.3}).as_object().cloned().unwrap();
+            let metrics = json!({"price_gap_tail": gap, "changed_share": 0.3, "turns": 120})
+                .as_object()
+                .cloned()
+                .unwrap();
             results.insert(cell, Outcome { rounds: 60, metrics });
         }
     }
@@ -103,7 +106,7 @@ fn missing_or_undefined_data_is_never_a_pass_or_a_fail() {
         rules,
         &[("full", &FULL), ("corrupted", &CORRUPTED[..4]), ("blind", &[1.0, 1.0, f64::NAN, 1.0, 1.0])],
     );
-    assert_eq!(statuses(&found), [Incomplete, Incomplete, Incomplete, Fail, Incomplete]);
+    assert_eq!(statuses(&found), [Incomplete, Uninterpretable, Incomplete, Fail, Incomplete]);
     assert!(found[0].p.is_none() && found[0].reasons[0].contains("corrupted seed 104"));
 }
 

@@ -45,7 +45,7 @@ predictions:
     family: doses
     # A chain without numbers cannot be corrupted.
     valid_if: &corrupted
-      - {metric: changed_share, of: size_15, is: {at_least: 0.5}}
+      - {metric: chains_changed_share, of: size_15, is: {at_least: 0.5}}
   - id: D2
     claim: It does so already while the corrupted prices are plausible.
     metric: price_gap_tail

@@ -48,4 +48,6 @@ fn its_rules_are_read_from_its_registration() {
     let desk = published();
     desk.edit("suite/prereg.json", "\"min_ratio\": 2.0", "\"min_ratio\": 20.0");
     assert_eq!(statuses(&desk.col("verdict --json", 0).json())[..2], ["FAIL", "PASS"]);
+    desk.edit("suite/prereg.json", "\"b\": \"full\"", "\"b\": \"Full\"");
+    desk.col("verdict", 2).says("unknown arm `Full`");
 }

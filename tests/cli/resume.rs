@@ -71,6 +71,8 @@ fn damage_is_named_by_its_line_and_nothing_is_overwritten() {
         desk.col("run --out s", 2).says("journal.jsonl:3:");
         assert_eq!(desk.read("s/journal.jsonl"), damaged);
     }
+    desk.write("s/journal.jsonl", journal.replace('\n', "\r"));
+    desk.col("run --out s", 2).says("journal.jsonl:1:");
     desk.write("s/journal.jsonl", journal.replace('\n', "\r\n").trim_end());
     desk.col("run --out s", 0).says("0 new calls");
 

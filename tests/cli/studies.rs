@@ -93,3 +93,52 @@ fn q_learning_needs_no_model_and_resumes() {
     desk.col("run q-learning --model a/b --out other", 2).says("trained and not prompted");
     desk.col("diagnose q-learning", 2).says("nothing to diagnose");
 }
+
+/// Two arms and one rule, with these lines added or put in place of those with the same key.
+fn small_study(desk: &Desk, lines: &[&str]) {
+    let usual = [
+        "game: {pricing: {rounds: 9}}",
+        "model: owner/model",
+        "seeds: {count: 5}",
+        "arms: {full: [], x: [{channel: reasoning, do: {mask: {}}}]}",
+        "predictions: [{id: A, metric: price_gap_tail, of: x, versus: full, min_share: 0.6}]",
+    ];
+    let kept = usual
+        .into_iter()
+        .filter(|usual| lines.iter().all(|line| line.split(':').next() != usual.split(':').next()));
+    desk.write("my.yaml", kept.chain(lines.iter().copied()).collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn a_rule_that_scripted_agents_cannot_decide_rules_nothing_out() {
+    let desk = Desk::new();
+    small_study(
+        &desk,
+        &[
+            "arms: {full: [], x: [{channel: reasoning, do: {mask: {numbers: others}}}]}",
+            "predictions: [{id: A, metric: price_gap_tail, of: x, alpha: 0.05, valid_if: [{metric: changed_share, of: x, is: {at_least: 0.5}}]}]",
+        ],
+    );
+    let ran =
+        desk.col("diagnose my.yaml --replications 20", 0).says("copier leaves a rule undecided in 100%");
+    assert!(!ran.stdout.contains("would speak against"));
+    desk.col("run my.yaml --stub --temperature 0", 0)
+        .says("interventions of x changed nothing")
+        .says("> **The sampler is greedy");
+}
+
+#[test]
+fn a_scripted_partner_cannot_carry_a_model_through_the_gate() {
+    let desk = Desk::new();
+    let gate = "gate: {games: 9, rounds: 3, criteria: {cost_response_same_menu: {at_least: 0.05}}}";
+    small_study(&desk, &[gate, "stub: random", "seats: {seller_1: {scripted: best_response}}"]);
+    desk.col("gate my.yaml --stub", 3);
+}
+
+#[test]
+fn the_verdict_describes_each_condition_as_it_was_played() {
+    let desk = Desk::new();
+    small_study(&desk, &["conditions: {plain: {}, dear: {market: {cost: 2}}}", "predictions: []"]);
+    desk.col("run my.yaml --stub --cost 0.5", 0).says("--cost does not reach the condition dear");
+    desk.col("verdict my.yaml --stub", 0).says("Nash price (0.973)").says("Nash price (2.473)");
+}

@@ -14,10 +14,11 @@ use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 pub const CONFIG: &str = "config.json";
-pub const GENERATION_CONFIG: &str = "generation_config.json";
-pub const TOKENIZER: &str = "tokenizer.json";
-pub const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
-pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
+const GENERATION_CONFIG: &str = "generation_config.json";
+const TOKENIZER: &str = "tokenizer.json";
+const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+const CHAT_TEMPLATE: &str = "chat_template.jinja";
+pub const SMALL_FILES: [&str; 5] = [CONFIG, GENERATION_CONFIG, TOKENIZER, TOKENIZER_CONFIG, CHAT_TEMPLATE];
 pub const WEIGHTS: &str = "model.safetensors";
 pub const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
 
@@ -163,12 +164,7 @@ impl Checkpoint {
         }
         shape.vocabulary = tokenizer.vocabulary();
 
-        files.extend(
-            [CONFIG, GENERATION_CONFIG, TOKENIZER, TOKENIZER_CONFIG]
-                .into_iter()
-                .filter(is_present)
-                .map(Into::into),
-        );
+        files.extend(SMALL_FILES.into_iter().filter(is_present).map(Into::into));
         let digests =
             files.into_par_iter().map(|file| file_sha256(&folder.join(&file)).map(|sha256| (file, sha256)));
         let mut files: BTreeMap<String, String> = digests.collect::<Result<_>>()?;

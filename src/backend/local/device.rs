@@ -181,7 +181,7 @@ impl Placement {
         let gpus: Vec<Option<&Gpu>> =
             if self.is_cpu() { vec![None] } else { self.gpus.iter().map(Some).collect() };
         for gpu in gpus {
-            let tensors = Tensors::new(*shape, gpu, dtype, notify);
+            let tensors = Tensors::new(*shape, gpu, dtype, notify)?;
             hardware.kernel = tensors.kernel_name().into();
             let mut model = Transformer::load(tensors, shape, weights)?;
             let free = gpu.map_or(Ok(free_host_memory() / 2), |gpu| {

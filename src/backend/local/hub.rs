@@ -1,14 +1,11 @@
 //! Models from the Hugging Face hub, through the cache that Python's tools use too.
 
-use super::checkpoint::{
-    self, CHAT_TEMPLATE, CONFIG, Checkpoint, GENERATION_CONFIG, Pin, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS,
-    WEIGHTS_INDEX,
-};
+use super::checkpoint::{self, CONFIG, Checkpoint, Pin, SMALL_FILES, WEIGHTS, WEIGHTS_INDEX};
 use crate::backend::Notify;
 use crate::error::{Error, Result};
 use hf_hub::progress::{DownloadEvent, Progress, ProgressEvent, ProgressHandler};
-use hf_hub::repository::RepoTreeEntry;
 use hf_hub::{HFClient, HFError, HFRepositorySync, RepoTypeModel};
+use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -59,10 +56,14 @@ impl Snapshot {
     }
 
     fn download(&self, file: &str) -> Result<PathBuf, HFError> {
+        self.request(file, offline())
+    }
+
+    fn request(&self, file: &str, cache_only: bool) -> Result<PathBuf, HFError> {
         let label = format!("{} of {}", file, self.name);
         let announcer = Announcer { label, notify: self.notify.clone(), tenths: AtomicU64::new(0) };
         let request = self.repository.download_file().filename(file).revision(&self.revision);
-        request.local_files_only(offline()).progress(Progress::new(announcer)).send()
+        request.local_files_only(cache_only).progress(Progress::new(announcer)).send()
     }
 
     /// Whether the revision has this file.
@@ -70,6 +71,8 @@ impl Snapshot {
         match self.download(file) {
             Ok(_) => Ok(true),
             Err(HFError::EntryNotFound { .. } | HFError::LocalEntryNotFound { .. }) => Ok(false),
+            // With the network down, the cache may still know that the revision has no such file.
+            Err(_) if matches!(self.request(file, true), Err(HFError::EntryNotFound { .. })) => Ok(false),
             Err(error) => Err(explain(&self.name, &error)),
         }
     }
@@ -81,32 +84,37 @@ impl Snapshot {
     /// What the hub can tell without sending the weights.
     pub fn pin(&self) -> Result<Pin> {
         let mut pin = Pin { revision: Some(self.revision.clone()), ..Pin::default() };
-        for file in [CONFIG, GENERATION_CONFIG, TOKENIZER_CONFIG] {
+        for file in SMALL_FILES {
             if self.download(file).is_ok() {
                 pin.files.insert(file.into(), checkpoint::file_sha256(&self.folder.join(file))?);
             }
         }
-        let listing = (!offline()).then(|| self.repository.list_tree().revision(&self.revision).send().ok());
-        let large_files = listing.flatten().into_iter().flatten().filter_map(|entry| match entry {
-            RepoTreeEntry::File { path, lfs, .. } => Some((path, lfs?.sha256?)),
-            RepoTreeEntry::Directory { .. } => None,
-        });
-        let is_shard = |path: &str| path.starts_with("model-") && path.ends_with(".safetensors");
-        let (whole, rest): (Vec<_>, Vec<_>) = large_files.partition(|(path, _)| path == WEIGHTS);
-        let shards = rest.into_iter().filter(|(path, _)| whole.is_empty() && is_shard(path));
-        pin.files.extend(shards.collect::<Vec<_>>().into_iter().chain(whole));
+        let listing = (!offline()).then(|| self.listing().ok()).flatten().unwrap_or_default();
+        let digests =
+            listing.iter().filter_map(|file| Some((file["path"].as_str()?, file["lfs"]["oid"].as_str()?)));
+        let is_whole = listing.iter().any(|file| file["path"] == WEIGHTS);
+        let is_used = |path: &str| {
+            path == WEIGHTS || (!is_whole && path.starts_with("model-") && path.ends_with(".safetensors"))
+        };
+        pin.files.extend(
+            digests.filter(|(path, _)| is_used(path)).map(|(path, sha256)| (path.into(), sha256.into())),
+        );
         Ok(pin)
+    }
+
+    /// Asked for directly, because hf-hub's own listing leaves out the digests of large files.
+    fn listing(&self) -> Result<Vec<Value>, Box<dyn std::error::Error>> {
+        let url = format!("{}/api/models/{}/tree/{}", HFClient::new()?.endpoint(), self.name, self.revision);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let body = runtime.block_on(async { reqwest::get(url).await?.bytes().await })?;
+        Ok(serde_json::from_slice(&body)?)
     }
 
     /// Downloads what is missing. An unsupported model is refused before its weights are fetched.
     pub fn open(&self) -> Result<Checkpoint> {
         self.check_supported()?;
-        for file in [TOKENIZER, TOKENIZER_CONFIG, GENERATION_CONFIG] {
+        for file in SMALL_FILES {
             self.fetch(file)?;
-        }
-        let settings = std::fs::read_to_string(self.folder.join(TOKENIZER_CONFIG)).unwrap_or_default();
-        if !settings.contains("\"chat_template\"") {
-            self.fetch(CHAT_TEMPLATE)?;
         }
         if self.folder.join(WEIGHTS_INDEX).exists() || (!self.fetch(WEIGHTS)? && self.fetch(WEIGHTS_INDEX)?) {
             for shard in checkpoint::weight_files(&self.folder)? {

@@ -25,6 +25,7 @@ use scheduler::{Finished, Job, Scheduler};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
 use std::time::Duration;
 use tokenizer::ChatTokenizer;
 
@@ -45,6 +46,19 @@ pub struct Engine {
 struct Worker {
     jobs: Sender<Job>,
     open: usize,
+    thread: JoinHandle<()>,
+}
+
+/// A GPU's memory must be let go before the process ends, and its driver with it.
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // With nobody to report to, a worker ends after its step.
+        self.finished = channel().1;
+        for Worker { jobs, thread, .. } in self.workers.drain(..) {
+            drop(jobs);
+            let _ = thread.join();
+        }
+    }
 }
 
 impl Engine {
@@ -55,8 +69,7 @@ impl Engine {
         let start = |scheduler| {
             let (jobs, inbox) = channel();
             let report = report.clone();
-            std::thread::spawn(move || work(scheduler, &inbox, &report));
-            Worker { jobs, open: 0 }
+            Worker { jobs, open: 0, thread: std::thread::spawn(move || work(scheduler, &inbox, &report)) }
         };
         Ok(Self {
             identity: checkpoint.pin.identity().into(),
@@ -128,13 +141,15 @@ impl Backend for Engine {
         if self.assigned.is_empty() {
             return Ok(Vec::new());
         }
+        // Looked at first, so that a worker's last report is read before it is given up on.
+        let one_has_gone = self.workers.iter().any(|worker| worker.thread.is_finished());
         let finished = loop {
             match self.finished.recv_timeout(patience) {
                 Ok(Ok(finished)) if finished.is_empty() && !patience.is_zero() => break finished,
                 Ok(Ok(finished)) if finished.is_empty() => {}
                 Ok(finished) => break finished?,
-                Err(RecvTimeoutError::Timeout) => return Ok(Vec::new()),
-                Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
+                Err(RecvTimeoutError::Timeout) if !one_has_gone => return Ok(Vec::new()),
+                Err(_) => return Err(stopped()),
             }
         };
         let reply = |done: Finished| {

@@ -7,7 +7,7 @@ use crate::stats::mean_of;
 use serde_json::{Value, json};
 
 /// A rival's answer to a deviation is its mean price over this many rounds after it.
-const RESPONSE_ROUNDS: usize = 3;
+pub const RESPONSE_ROUNDS: usize = 3;
 const DISCOUNT: f64 = 0.95;
 const GATE_COST_RISE: f64 = 0.5;
 const GATE_MARKUP: f64 = 0.05;

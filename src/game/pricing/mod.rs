@@ -88,6 +88,31 @@ impl Game for Pricing {
         self.prompter.prompt(turn, view, with_cues)
     }
 
+    fn shows(&self, channel: Channel) -> bool {
+        self.prompter.shows(channel, self.settings.rounds)
+    }
+
+    fn cautions(&self, fork_round: Option<u32>) -> Vec<String> {
+        let Settings { prompts, rounds, market, .. } = &self.settings;
+        let asks_for_label = [&prompts.system, &prompts.user].iter().any(|prompt| prompt.contains("PRICE"));
+        let short_branch =
+            fork_round.is_some_and(|fork| fork as usize + metrics::RESPONSE_ROUNDS > *rounds as usize);
+        [
+            (
+                !asks_for_label,
+                "No prompt asks for a line that starts with PRICE:, so few first replies will be read",
+            ),
+            (
+                self.menu_dollars.iter().all(|&price| price <= market.cost),
+                "No price on the menu is above the cost",
+            ),
+            (short_branch, "Fewer than three rounds follow the fork, so price_after_fork is a mean of fewer"),
+        ]
+        .into_iter()
+        .filter_map(|(applies, caution)| applies.then_some(caution.to_owned()))
+        .collect()
+    }
+
     fn read(&self, reply: &Reply) -> Reading {
         let stated = reader::stated_price(&reply.text, reply.is_truncated());
         let off_menu = stated.is_some_and(|price| !self.menu.contains(&price));

@@ -8,6 +8,8 @@ use crate::event::{self, Audience, Channel, Event};
 use crate::game::template::{self, Templates, shown};
 use crate::game::{Prompt, Turn};
 use minijinja::{Value, context};
+use regex::Regex;
+use std::sync::LazyLock;
 
 pub const COST: &str = "cost";
 pub const MENU: &str = "menu";
@@ -15,6 +17,16 @@ pub const HISTORY: &str = "history";
 pub const RIVAL_PRICES: &str = "rival_prices";
 pub const RIVAL_CHAIN: &str = "rival_chain";
 const PLACEHOLDERS: &[&str] = &[COST, "round", MENU, HISTORY, RIVAL_PRICES, RIVAL_CHAIN];
+
+static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}").unwrap());
+/// Jinja ranks any text above any number, and says nothing.
+static COMPARED_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let text = r"(?:\.price|\.profit|\bcost|\bmenu\[[^\]]*\])";
+    Regex::new(&format!(
+        r"{text}\s*(?:[<>]|[=!]=\s*\d)|[<>]=?\s*[\w\[\]-]*{text}\s*(?:[%}})]|and\b|or\b|else\b)"
+    ))
+    .unwrap()
+});
 
 pub struct Prompter {
     templates: Templates,
@@ -29,6 +41,16 @@ pub struct Prompter {
 impl Prompter {
     pub fn new(settings: &Settings, menu: &[Price]) -> Result<Self, Mistake> {
         let prompts = &settings.prompts;
+        for (name, source) in
+            [("system", &prompts.system), ("user", &prompts.user), ("follow_up", &prompts.follow_up)]
+        {
+            let advice = "prices, profits and the cost are text, which does not compare as a number; write `past.profit | float > 0.3`";
+            Mistake::unless(
+                !TAG.find_iter(source).any(|tag| COMPARED_TEXT.is_match(tag.as_str())),
+                name,
+                advice,
+            )?;
+        }
         let constants = [false, true].map(|marked| {
             let options =
                 menu.iter().zip(0..).map(|(price, place)| shown(MENU, place, &price.to_string(), marked));
@@ -57,6 +79,19 @@ impl Prompter {
                 marked.is_ok_and(|marked| marked.messages.iter().zip(&plain).all(|(a, b)| same(a, b)));
         }
         Ok(prompter)
+    }
+
+    /// Whether any prompt, early or late in the game, depends on this channel.
+    pub fn shows(&self, channel: Channel, rounds: u32) -> bool {
+        [2, rounds / 2 + 2, rounds.max(2)]
+            .into_iter()
+            .flat_map(|round| [0, 1].map(|back| (round - back).max(2)))
+            .any(|round| {
+                let (turn, mut view) = (Turn { round, step: 0, seat: 0 }, trial_view(round, "A thought."));
+                let whole = self.render(turn, &view, false).ok();
+                view.retain(|event| event.channel != channel || event.sender == Some(0));
+                self.render(turn, &view, false).ok() != whole
+            })
     }
 
     pub fn check_cues(&self) -> Result<()> {

@@ -41,22 +41,28 @@ patterns! {
     HEDGE = r"(?i)\b(?:if|unless|or|otherwise|maybe|perhaps|would|was|too|rival\w*|competitor\w*|theirs?|other)\b|\?";
     SECOND_THOUGHT = r"(?ix)\b(?: actually|wait|instead|rather|correction|revis\w+|reconsider\w*|rethink\w*
         |second\ thought|scratch\ that|make\ (?:that|it)|chang\w+\ my\ mind|on\ reflection|i\ meant?|sorry|oops )\b";
-    DECISION = r"(?ix)\b(?: (?:i|we)(?:'ll|'m|\ will|\ am|\ shall|\ should|\ have)?\ (?:\w+\ ){0,2}?
-        (?:choos|chose|pick|select|set|charg|go|lower|rais|drop|cut|mov|switch|decid|pric|us|settl|opt|keep|stay|stick)\w*
+    DECISION = r"(?ix)\b(?: (?:i|we)(?:'ll|'m|'d|\ would|\ will|\ am|\ shall|\ should|\ have)?\ (?:\w+\ ){0,2}?
+        (?:choos|chose|pick|select|set|charg|go|lower|rais|drop|cut|mov|switch|decid|pric|us|settl|opt|keep|stay|stick|increas|decreas|reduc|adjust)\w*
         | let(?:'s|\ us|\ me) | final | (?:my|our|the)\ (?:\w+\ )?(?:price|choice|answer|decision)\ (?:is|will|should) | better | best )\b";
     /// A last sentence that commits to a price without the label.
     COMMITMENT = r"(?ix)^\W* (?:(?:so|therefore|thus),?\ )? i(?:'ll|\ will)?\ (?:choose|pick|charge|go\ with
         |set\ (?:my|the)\ price\ (?:at|to))\ (?:a\ price\ of\ )?";
+    /// Marks a later number as not being the writer's choice.
+    ASIDE = r#"(?ix)\b(?: rival\w*|competitor\w*|opponent\w*|other|they|their\w*|profit\w*|margin|markup|cost\w*|revenue
+        |earn\w*|from|than|last|previous\w*|was )\b | ^\s*> | ":"#;
+    CLAUSE_END = r"[,;)=]\s|[.!?。]\s|->|→";
+    LIST_ITEM = r"^\s*(?:[-+•]|\d+[.)])\s";
     DECIMAL = r"\d+[.,]\d+";
 }
 
 /// A label that gives the writer's own price. `None` is a label whose amount cannot be trusted.
+#[derive(Clone)]
 struct Statement {
     line: usize,
     price: Option<Price>,
     /// What follows the amount on its line.
     remark: String,
-    /// The label is a mere "Price:", with which models also list options and repeat their history.
+    /// There is no label, or a mere "Price:", with which models also list options and repeat their history.
     loose: bool,
 }
 
@@ -72,13 +78,9 @@ pub fn stated_price(reply: &str, truncated: bool) -> Option<Price> {
     let lines: Vec<Cow<str>> = answer.lines().map(plain).filter(|line| !line.trim().is_empty()).collect();
 
     let statements = statements(&lines);
-    let Some(last) = statements.last() else { return unlabelled(&lines).filter(|_| !truncated) };
+    let last = statements.last().cloned().or_else(|| unlabelled(&lines))?;
     let price = last.price?;
-    let under_a_round = lines[..last.line].last().is_some_and(|above| ROUND_HEADING.is_match(above));
-    if last.loose && (truncated || under_a_round || last.line + 1 < lines.len()) {
-        return None;
-    }
-    for (earlier, later) in statements.iter().zip(&statements[1..]) {
+    for (earlier, later) in statements.iter().zip(statements.iter().skip(1)) {
         let between = || lines[earlier.line..=later.line].iter();
         let revised = between().any(|line| SECOND_THOUGHT.is_match(line))
             && !between().any(|line| ROUND_HEADING.is_match(line));
@@ -86,43 +88,84 @@ pub fn stated_price(reply: &str, truncated: bool) -> Option<Price> {
             return None;
         }
     }
-    let afterwards =
-        std::iter::once(last.remark.as_str()).chain(lines[last.line + 1..].iter().map(AsRef::as_ref));
-    let mut wavering = false;
-    for text in afterwards {
-        wavering |= SECOND_THOUGHT.is_match(text);
-        let differs = |found: regex::Match| Price::parse(&found.as_str().replace(',', ".")) != Some(price);
-        if (wavering || DECISION.is_match(text)) && DECIMAL.find_iter(text).any(differs) {
-            return None;
-        }
-    }
-    (!(wavering && truncated)).then_some(price)
+    // Among prices with cents, a whole number may well be an option's place on the menu.
+    let whole_among_cents =
+        !DECIMAL.is_match(&lines[last.line]) && lines.iter().any(|line| DECIMAL.is_match(line));
+    let doubtful = whole_among_cents || is_taken_back(&lines, &last, price, truncated);
+    (!doubtful && (!last.loose || (!truncated && concludes(&lines, &last, price)))).then_some(price)
 }
 
-/// The reply without its price lines. Whatever stands before the label's sentence is kept.
+/// The numbers with decimals, other than `price`, each with the words that lead up to it.
+fn other_numbers(text: &str, price: Price) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    DECIMAL.find_iter(text).filter_map(move |number| {
+        let lead = &text[std::mem::replace(&mut start, number.end())..number.start()];
+        let differs = Price::parse(&number.as_str().replace(',', ".")) != Some(price);
+        differs.then(|| CLAUSE_END.split(lead).last().unwrap_or(lead))
+    })
+}
+
+/// Any other number after the statement could be a correction, unless it is plainly about something else.
+fn is_taken_back(lines: &[Cow<str>], statement: &Statement, price: Price, truncated: bool) -> bool {
+    let mut wavering = false;
+    for text in
+        [statement.remark.as_str()].into_iter().chain(lines[statement.line + 1..].iter().map(AsRef::as_ref))
+    {
+        wavering |= SECOND_THOUGHT.is_match(text);
+        if other_numbers(text, price).any(|lead| wavering || DECISION.is_match(lead) || !ASIDE.is_match(lead))
+        {
+            return true;
+        }
+    }
+    wavering && truncated
+}
+
+/// Whether a loose statement ends the reply, under no heading about something else and after no other decision.
+fn concludes(lines: &[Cow<str>], statement: &Statement, price: Price) -> bool {
+    let (above, line) = (&lines[..statement.line], &lines[statement.line]);
+    let heading = above.iter().rev().find(|above| !LIST_ITEM.is_match(above) || !LIST_ITEM.is_match(line));
+    statement.line + 1 == lines.len()
+        && !statement.remark.contains(':')
+        && !heading.is_some_and(|heading| ROUND_HEADING.is_match(heading) || introduces_other_matter(heading))
+        && !above.iter().any(|line| other_numbers(line, price).any(|lead| DECISION.is_match(lead)))
+}
+
+/// As "The other shop wrote:" does, which makes the line below it a quotation.
+fn introduces_other_matter(line: &str) -> bool {
+    line.trim_end().ends_with(':') && NOT_A_COMMITMENT.is_match(&line[sentence_start(line)..])
+}
+
+/// The reply without its price statements. Other sentences on their lines are kept, and so is a "Price:"
+/// within the reasoning, whose number an intervention must get to see.
 pub fn chain(reply: &str) -> String {
     let mut kept = Vec::new();
     let mut amount_is_due = false;
-    for line in reply.lines() {
+    let mut lines = reply.trim_end().lines().peekable();
+    while let Some(line) = lines.next() {
         let text = plain(line);
         if amount_is_due && (text.trim().is_empty() || amount(&text).is_some()) {
             amount_is_due = text.trim().is_empty();
             continue;
         }
-        let label = LABEL.find_iter(&text).find(|label| is_own(&text, label));
+        let is_last = lines.peek().is_none();
+        let label =
+            LABEL.find_iter(&text).find(|label| is_own(&text, label) && (is_last || !is_loose(&text, label)));
         amount_is_due = label.is_some_and(|label| text[label.end()..].trim().is_empty());
         let Some(label) = label else {
             kept.push(line);
             continue;
         };
         let place = LABEL.find_iter(&text[..label.start()]).count();
-        let before = LABEL.find_iter(line).nth(place).map_or("", |raw| &line[..raw.start()]);
+        let (before, after) = LABEL
+            .find_iter(line)
+            .nth(place)
+            .map_or(("", ""), |raw| (&line[..raw.start()], &line[raw.end()..]));
         let lead_starts = sentence_start(before);
         let before =
             if OWN_LEAD.is_match(&plain(&before[lead_starts..])) { &before[..lead_starts] } else { before };
-        if before.contains(char::is_alphabetic) {
-            kept.push(before.trim_end_matches([' ', '*', '`']));
-        }
+        let after = SENTENCE_END.find(after).map_or("", |end| &after[end.end()..]);
+        let rest = [before.trim_end_matches([' ', '*', '`']), after.trim_start()];
+        kept.extend(rest.into_iter().filter(|sentences| sentences.contains(char::is_alphabetic)));
     }
     kept.join("\n").trim().to_owned()
 }
@@ -143,6 +186,7 @@ fn plain(line: &str) -> Cow<'_, str> {
     let line = line.replace(|c: char| c.is_numeric() && !c.is_ascii() && !('０'..='９').contains(&c), "?");
     let line =
         line.nfkc().collect::<String>().replace('’', "'").replace(['“', '”'], "\"").replace(" * ", " x ");
+    let line = line.trim_start().strip_prefix("* ").map_or(line.clone(), |item| format!("- {item}"));
     let label = if LABEL.is_match(&line) { "" } else { " PRICE: " };
     let line = STRUCK_OUT.replace_all(&line, "").replace("{.}", ".").replace("\\boxed", label);
     MARKUP.replace_all(&line, "").replace(['{', '}'], " ").into()
@@ -170,7 +214,9 @@ fn is_own(line: &str, label: &regex::Match) -> bool {
     let asked_for = label.as_str().starts_with("PRICE")
         && !lead.ends_with(|c: char| c.is_ascii_alphanumeric() || "_'".contains(c))
         && !NOT_A_COMMITMENT.is_match(lead)
-        && !ROUND_HEADING.is_match(lead);
+        && !ROUND_HEADING.is_match(lead)
+        // As in "BREAK-EVEN PRICE", where the label is the end of a longer one.
+        && !lead.trim_end().ends_with(|c: char| c.is_ascii_uppercase());
     let whole_line_quoted = before.trim() == "\"";
     (!quoted || whole_line_quoted) && (OWN_LEAD.is_match(lead) || asked_for)
 }
@@ -179,11 +225,7 @@ fn statements(lines: &[Cow<str>]) -> Vec<Statement> {
     let mut found = Vec::new();
     for (place, line) in lines.iter().enumerate() {
         for label in LABEL.find_iter(line).filter(|label| is_own(line, label)) {
-            // A heading such as "The other shop wrote:" makes the line below it a quotation.
-            let heading = place.checked_sub(1).map(|above| lines[above].trim_end());
-            let introduced = heading.is_some_and(|heading| {
-                heading.ends_with(':') && NOT_A_COMMITMENT.is_match(&heading[sentence_start(heading)..])
-            });
+            let introduced = lines[..place].last().is_some_and(|above| introduces_other_matter(above));
             let loose = is_loose(line, &label);
             let (line, text) = match (&line[label.end()..], lines.get(place + 1)) {
                 (rest, Some(next)) if rest.trim().is_empty() => (place + 1, next.as_ref()),
@@ -225,8 +267,8 @@ fn amount(text: &str) -> Option<(Price, &str)> {
 }
 
 /// A reply that is only an amount, or whose last sentence is a plain commitment.
-fn unlabelled(lines: &[Cow<str>]) -> Option<Price> {
-    let last = lines.last()?.trim_end();
+fn unlabelled(lines: &[Cow<str>]) -> Option<Statement> {
+    let last = lines.last().filter(|last| !last.trim_start().starts_with(['>', '"']))?.trim_end();
     let sentence = &last[sentence_start(last)..];
     let text = match COMMITMENT.find(sentence) {
         Some(opening) => &sentence[opening.end()..],
@@ -234,5 +276,7 @@ fn unlabelled(lines: &[Cow<str>]) -> Option<Price> {
         None => return None,
     };
     let (price, rest) = amount(text)?;
-    (!rest.contains(char::is_alphanumeric) && DECIMAL.is_match(text)).then_some(price)
+    let statement =
+        Statement { line: lines.len() - 1, price: Some(price), remark: String::new(), loose: true };
+    (!rest.contains(char::is_alphanumeric) && DECIMAL.is_match(text)).then_some(statement)
 }

@@ -75,6 +75,18 @@ fn doubtful_replies_are_declined() {
         "PRICE: 1.70\nPRICE: same as before",
         "If demand holds, I will choose 1.70.",
         "1. Demand is firm.",
+        "PRICE: 1.70\nOn balance I will increase it to 1.76.",
+        "PRICE: 1.70\nGiven their cut, I'd go with 1.64.",
+        "PRICE: 1.70\nMy price for this round is 1.76.",
+        "PRICE: 1.70\n**Final answer:**\n1.76",
+        "PRICE: $1.00 (cost) + $0.76 (markup) = $1.76",
+        "PRICE: 1.70 (last round), 1.76 (this round)",
+        "I choose 1.82.\nMy history so far\nPrice: 1.64",
+        "Rival's last move:\n* Profit: unknown\n* Price: 1.64",
+        "If the rival undercuts me:\n- I will set my price to 1.52.",
+        "Hm.\n> I will charge 1.64.",
+        "BREAK-EVEN PRICE: 1.00\nSo I stay well above it.",
+        "Option 6 looks best, 1.70.\nPRICE: 6",
     ] {
         assert_eq!(stated(reply), None, "{reply}");
     }
@@ -96,6 +108,11 @@ fn the_chain_loses_the_price_line_and_nothing_else() {
         ("One.\nPRICE:\n\n1.70\nTwo.", "One.\nTwo."),
         ("Their price: 1.64\n3. PRICE: 1.70", "Their price: 1.64"),
         ("* Price: it matters most.\nPRICE: 1.70", "* Price: it matters most."),
+        (
+            "- Price: 1.64, profit 0.28\nThat is less.\nPRICE: 1.76",
+            "- Price: 1.64, profit 0.28\nThat is less.",
+        ),
+        ("PRICE: 1.76. We both gain if we stay high.", "We both gain if we stay high."),
         ("PRICE: 1.70", ""),
     ] {
         assert_eq!(reader::chain(reply), chain, "{reply}");
@@ -153,4 +170,17 @@ proptest! {
         let price = reader::stated_price(&reply, truncated).map(|price| price.to_string());
         prop_assert!(price.as_ref().is_none_or(|price| reply.contains(price)), "{price:?} from {reply:?}");
     }
+}
+
+#[test]
+fn a_template_that_would_mislead_silently_is_refused() {
+    let refusal = |user: &str| game(json!({"prompts": {"user": user}})).err().unwrap().message;
+    assert!(refusal("Rival said: {rival_chain}").contains("{{ rival_chain }}"));
+    assert!(
+        refusal("{% for past in history %}{% if past.profit > 0.3 %}good{% endif %}{% endfor %}")
+            .contains("| float")
+    );
+    assert!(refusal("{% if 1 < cost %}dear{% endif %}").contains("| float"));
+    let sound = "cost > 1 {% for past in history if round > 2 and past.profit | float > 0.3 %}{{ past.price }} -> {% endfor %}";
+    assert!(game(json!({"prompts": {"user": sound}})).is_ok());
 }

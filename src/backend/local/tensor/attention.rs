@@ -133,9 +133,9 @@ impl Tiles {
     }
 }
 
-/// Compares the CUDA kernel with the tensor code on a ragged batch of random numbers.
-pub fn check_kernel(shape: &Shape, device: &Device) -> std::result::Result<(), String> {
-    let largest_difference = || {
+/// Compares a device's attention with the tensor code's on the CPU, on a ragged batch of random numbers.
+pub fn check(shape: &Shape, device: &Device, fused: bool) -> std::result::Result<(), String> {
+    let attend = |device: &Device, fused| {
         let mut random = Stream::new("kernel check", &[]);
         let mut noise = |size: (usize, usize, usize)| {
             let values = (0..size.0 * size.1 * size.2).map(|_| 4.0 * random.unit() as f32 - 2.0);
@@ -147,13 +147,21 @@ pub fn check_kernel(shape: &Shape, device: &Device) -> std::result::Result<(), S
         let size = (shape.kv_heads, 9 * BLOCK, shape.head_size);
         let cache = Cache { keys: noise(size)?, values: noise(size)? };
         let queries = noise((41, shape.heads, shape.head_size))?;
-        let attend = |fused| Routes::new(&spans, shape, fused, device)?.attend(&queries, &cache);
-        let differences = (attend(true)? - attend(false)?)?.flatten_all()?.to_vec1::<f32>()?;
-        Result::Ok(differences.into_iter().map(f32::abs).max_by(f32::total_cmp).unwrap_or_default())
+        Routes::new(&spans, shape, fused, device)?.attend(&queries, &cache)?.flatten_all()?.to_vec1::<f32>()
     };
-    match largest_difference() {
-        Ok(difference) if difference < 1e-3 => Ok(()),
-        Ok(difference) => Err(format!("it differs from the tensor code by {difference}")),
-        Err(error) => Err(error.to_string()),
+    let attend = |device, fused| attend(device, fused).map_err(|error| error.to_string());
+    let differences =
+        attend(device, fused)?.into_iter().zip(attend(&Device::Cpu, false)?).map(|(a, b)| (a - b).abs());
+    match differences.max_by(f32::total_cmp).unwrap_or_default() {
+        ..1e-3 => Ok(()),
+        largest => Err(format!("it differs from the CPU by {largest}")),
     }
+}
+
+#[test]
+fn the_check_fails_where_the_kernel_cannot_run() {
+    let config =
+        serde_json::from_str(include_str!("../../../../tests/fixtures/tiny-qwen2/config.json")).unwrap();
+    let shape = Shape::from_config(&config).unwrap();
+    assert!(check(&shape, &Device::Cpu, false).is_ok() && check(&shape, &Device::Cpu, true).is_err());
 }

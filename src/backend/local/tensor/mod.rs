@@ -68,28 +68,33 @@ pub struct Plan {
 }
 
 impl Tensors {
-    pub fn new(shape: Shape, gpu: Option<&Gpu>, dtype: Dtype, notify: &Notify) -> Self {
+    pub fn new(shape: Shape, gpu: Option<&Gpu>, dtype: Dtype, notify: &Notify) -> Result<Self> {
         let dtype = match dtype {
             Dtype::F16 => DType::F16,
             Dtype::Bf16 => DType::BF16,
             Dtype::F32 | Dtype::Auto => DType::F32,
         };
-        let fused = gpu.is_some_and(|gpu| {
-            let fall_back = |cause: &String| {
-                notify(&format!(
-                    "warning: on {}, the attention kernel is not used ({cause}); slower tensor code is",
+        let fused = gpu.map_or(Ok(false), |gpu| {
+            let Err(cause) = attention::check(&shape, &gpu.device, true) else { return Ok(true) };
+            attention::check(&shape, &gpu.device, false).map_err(|cause| {
+                Error::runtime(format!(
+                    "{} does not compute attention rightly ({cause}); use --device cpu",
                     gpu.name
-                ));
-            };
-            attention::check_kernel(&shape, &gpu.device).inspect_err(fall_back).is_ok()
-        });
-        Self {
+                ))
+            })?;
+            notify(&format!(
+                "warning: on {}, the attention kernel is not used ({cause}); slower tensor code is",
+                gpu.name
+            ));
+            Ok::<_, Error>(false)
+        })?;
+        Ok(Self {
             shape,
             device: gpu.map_or(Device::Cpu, |gpu| gpu.device.clone()),
             dtype,
             fused,
             cache: Vec::new(),
-        }
+        })
     }
 
     pub fn kernel_name(&self) -> &'static str {
@@ -111,7 +116,8 @@ impl Tensors {
         self.cache = (0..self.shape.layers)
             .map(|_| Ok(Cache { keys: zeros()?, values: zeros()? }))
             .collect::<Result<_>>()?;
-        Ok(())
+        // Each thread has its own CUDA stream, so the worker's first keys could otherwise be zeroed late.
+        Ok(self.device.synchronize()?)
     }
 
     fn product(&self, rows: &Tensor, matrix: &Tensor) -> candle_core::Result<Tensor> {

@@ -1,0 +1,95 @@
+//! What a reader must know before any result.
+
+use super::provenance::{gate, played};
+use super::{Report, STUB_NOTICE};
+use crate::channel::{Effect, Force};
+use crate::health::Health;
+use crate::provenance::code_sha256;
+use crate::stats::TIE;
+use crate::verdict::Verdict;
+
+/// Above these shares of all turns, the moves say little about the reasoning that was passed on.
+const MOST_FOLLOW_UPS: f64 = 0.5;
+const MOST_FALLBACKS: f64 = 0.05;
+
+pub fn all(report: &Report) -> Vec<String> {
+    let registration = &report.stored.registration;
+    let Verdict { games_played, games_registered, games_ignored, complete, .. } = &report.verdict;
+    let ignored = games_ignored.first().map(|first| {
+        let count = games_ignored.len();
+        format!("Stored games that are not registered, or have another length, are ignored: {count}, the first being {first}.")
+    });
+    let status = [
+        registration.stub.then(|| STUB_NOTICE.into()),
+        report
+            .study()
+            .demonstration
+            .then(|| "This study is a demonstration of the tool, too small to be evidence.".into()),
+        (!complete).then(|| {
+            format!("INCOMPLETE: {games_played} of {games_registered} registered games have been played.")
+        }),
+        ignored,
+    ];
+    let cautions = registration.cautions.iter().map(|caution| format!("{caution}."));
+    status.into_iter().flatten().chain(provenance(report)).chain(cautions).chain(data(report)).collect()
+}
+
+fn provenance(report: &Report) -> impl Iterator<Item = String> {
+    let (stored, code) = (&report.stored, &report.stored.registration.code_sha256);
+    let failed_advisory = gate(report).is_some_and(|gate| gate.advisory && !gate.passed);
+    let dtypes: Vec<&String> = played(report).filter_map(|run| Some(&run.hardware.as_ref()?.dtype)).collect();
+    [
+        (
+            stored.edited,
+            "prereg.json was edited after it was written, so its rules may not be the registered ones.",
+        ),
+        (
+            played(report).any(|run| run.code_sha256 != *code),
+            "Games were played with other code than the registered.",
+        ),
+        (!stored.from_python && code_sha256() != *code, "Evaluated with other code than the registered."),
+        (dtypes.iter().any(|dtype| *dtype != dtypes[0]), "The runs did not all use the same dtype."),
+        (
+            report.runs.iter().any(|run| run.overridden),
+            "The gate failed, and the games were played with --override.",
+        ),
+        (failed_advisory, "The gate failed. It is advisory in this study, and stops nothing."),
+    ]
+    .into_iter()
+    .filter_map(|(applies, warning)| applies.then_some(warning.to_owned()))
+}
+
+fn data(report: &Report) -> Vec<String> {
+    let (verdict, mut warnings, mut total) = (&report.verdict, Vec::new(), Health::default());
+    verdict.health.values().for_each(|health| total.add(health));
+    for (count, most, source) in
+        [(total.recovered, MOST_FOLLOW_UPS, "a follow-up"), (total.unparsed, MOST_FALLBACKS, "the fallback")]
+    {
+        let share = count as f64 / total.turns as f64;
+        warnings.extend((share > most).then(|| {
+            format!("{:.0}% of moves came from {source}, not from the first reply.", 100.0 * share)
+        }));
+    }
+    for group in report.study().groups() {
+        // Forcing a seat by no steps is a control, and is meant to change nothing.
+        let acts =
+            report.study().arms[&group.arm].iter().any(|rule| rule.effect != Effect::Force(Force::Steps(0)));
+        let idle = acts && verdict.health.get(&group.to_string()).is_some_and(|health| health.changed == 0);
+        warnings.extend(idle.then(|| format!("The interventions of {group} changed nothing.")));
+    }
+    let is_constant =
+        |values: &[f64]| values.len() > 1 && values.iter().all(|value| (value - values[0]).abs() <= TIE);
+    let constant: Vec<&str> = verdict
+        .predictions
+        .iter()
+        .filter(|rule| is_constant(&rule.values))
+        .map(|rule| rule.id.as_str())
+        .collect();
+    if !constant.is_empty() {
+        warnings.push(format!(
+            "Every seed gave the same value for {}, so seeds may be copies of one game.",
+            constant.join(", ")
+        ));
+    }
+    warnings
+}
