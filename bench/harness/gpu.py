@@ -53,7 +53,9 @@ def parity(col: Path, model: str, requests: list[Row], device: str, dtypes: list
     tokenizer = reference.tokenizer
     del reference
     torch.cuda.empty_cache()
-    greedy = [{**call, "sampler": {"temperature": 0, "repetition_penalty": 1, "max_new_tokens": 1}} for call in requests]
+    greedy = [
+        {**call, "sampler": {"temperature": 0, "repetition_penalty": 1, "max_new_tokens": 1}} for call in requests
+    ]
     passed = True
     for card, dtype in itertools.product(range(torch.cuda.device_count() if device == "cuda" else 1), dtypes):
         flags = [*tensor_flags(device, card), "--dtype", dtype]

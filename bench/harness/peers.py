@@ -135,9 +135,7 @@ def main(options: argparse.Namespace) -> None:
 
     print_table([ours, *others, llama, batched, sequential])
     gflops = needed_gflop(folder, requests) / ours.seconds
-    print(
-        f"\ncol did {gflops:.0f} GFLOP/s of needed work: {gflops / limit:.0%} of the measured limit, {limit:.0f}."
-    )
+    print(f"\ncol did {gflops:.0f} GFLOP/s of needed work: {gflops / limit:.0%} of the measured limit, {limit:.0f}.")
     ratios = {"vs_transformers_sequential": sequential, "vs_transformers_batched": batched, "vs_llama_cpp": llama}
     summary = {name: round(ours.rate / peer.rate, 2) for name, peer in ratios.items()}
     print(json.dumps({**summary, "calls_per_second": round(ours.rate, 3), "share_of_limit": round(gflops / limit, 2)}))

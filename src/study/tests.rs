@@ -106,7 +106,7 @@ fn a_mistake_gives_its_line_cause_and_nearest_name() {
 
 #[test]
 fn a_file_saved_on_windows_is_the_same_study() {
-    let text = SMALL.replace("rounds: 6", "prompts:\n      user: |\n        One\n        {{ round }}");
+    let text = SMALL.replace("rounds: 6", "prompts:\n      user: |\n        One\n        {{ rival_chain }}");
     let saved = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
     assert_eq!(file::parse(&saved, "").unwrap(), file::parse(&text, "").unwrap());
 }

@@ -1,6 +1,7 @@
-//! Zeroed buffers that start on a cache line, since a vector load across two lines costs double.
+//! Buffers that start on a cache line, since a vector load across two lines costs double.
 
 use std::ops::{Deref, DerefMut, Range};
+use std::sync::Mutex;
 
 const LINE_BYTES: usize = 64;
 
@@ -32,5 +33,52 @@ impl<T> DerefMut for Aligned<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.buffer[self.used.clone()]
+    }
+}
+
+/// Buffers that earlier steps have let go.
+static SPARE: Mutex<Vec<Aligned<f32>>> = Mutex::new(Vec::new());
+
+/// A buffer for one step's numbers, holding stale ones at first. Mapping and zeroing fresh memory for each
+/// would take a tenth of the step.
+pub struct Scratch(Aligned<f32>);
+
+impl Scratch {
+    pub fn new(length: usize) -> Self {
+        let mut spare = SPARE.lock().expect("nothing panics under this lock");
+        spare.sort_unstable_by_key(|aligned| aligned.buffer.len());
+        let fits = spare.iter().position(|aligned| aligned.used.start + length <= aligned.buffer.len());
+        let mut aligned = match fits {
+            Some(place) => spare.remove(place),
+            None => {
+                // It takes the place of the largest, so there are never more than were in use at once.
+                spare.pop();
+                Aligned::zeros(length)
+            }
+        };
+        aligned.used.end = aligned.used.start + length;
+        Self(aligned)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        SPARE.lock().expect("nothing panics under this lock").push(std::mem::take(&mut self.0));
+    }
+}
+
+impl Deref for Scratch {
+    type Target = [f32];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f32] {
+        &self.0
+    }
+}
+
+impl DerefMut for Scratch {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.0
     }
 }

@@ -3,7 +3,7 @@
 //! Each output is one chain of multiply-adds in the order of its inputs, whatever tile it falls in. So a
 //! row's result is bit-identical in any batch and on any number of threads.
 
-use super::aligned::Aligned;
+use super::aligned::{Aligned, Scratch};
 use super::simd::{Isa, LANES, Lanes, Simd, Task, prefetch, widen};
 use crate::backend::local::weights::Stored;
 use half::bf16;
@@ -80,9 +80,10 @@ const F32_WEIGHTS: u8 = 0;
 const BF16_WEIGHTS: u8 = 1;
 const BF16_DOT: u8 = 2;
 
-/// Adds `rows × matrixᵀ` to `sums`. With `round_rows`, the rows are rounded to bf16 first, which lets a
+/// Puts `rows × matrixᵀ` into `sums`, or with `add`, adds it.
+/// With `round_rows`, the rows are rounded to bf16 first, which lets a
 /// CPU with a bf16 dot product go about twice as fast.
-pub fn add_product(isa: Isa, round_rows: bool, rows: &[f32], matrix: &Packed, sums: &mut [f32]) {
+pub fn product(isa: Isa, round_rows: bool, rows: &[f32], matrix: &Packed, sums: &mut [f32], add: bool) {
     let count = rows.len() / matrix.inputs;
     let round_rows = round_rows && matrix.bf16;
     let tile_rows = if isa.is_wide() { 12 } else { 6 };
@@ -102,7 +103,7 @@ pub fn add_product(isa: Isa, round_rows: bool, rows: &[f32], matrix: &Packed, su
     shares.into_par_iter().zip(columns).with_max_len(1).for_each(|(panels, mut sums)| {
         for block in &blocks {
             let (tiles, panels, sums) = (&tiles[block.clone()], panels.clone(), &mut sums[..]);
-            let block = Block { rows: packed.as_chunks().0, tiles, matrix, panels, sums };
+            let block = Block { rows: packed.as_chunks().0, tiles, matrix, panels, sums, add };
             match (matrix.bf16, round_rows) {
                 (false, _) => isa.run(Multiply::<F32_WEIGHTS>(block)),
                 (true, false) => isa.run(Multiply::<BF16_WEIGHTS>(block)),
@@ -119,8 +120,8 @@ fn split(count: usize, parts: usize) -> Vec<Range<usize>> {
 
 /// Lays each tile's rows out in the order they are read: sixteen inputs of each row, then the next sixteen.
 /// Rounded rows hold their eight bf16 pairs in the first eight of those places.
-fn pack_rows(rows: &[f32], inputs: usize, tiles: &[Range<usize>], round: bool) -> Aligned<f32> {
-    let mut packed = Aligned::zeros(rows.len());
+fn pack_rows(rows: &[f32], inputs: usize, tiles: &[Range<usize>], round: bool) -> Scratch {
+    let mut packed = Scratch::new(rows.len());
     let mut rest = packed.as_chunks_mut::<LANES>().0;
     let steps = inputs / LANES;
     let take =
@@ -150,6 +151,7 @@ struct Block<'a, 'b> {
     panels: Range<usize>,
     /// Each row's sums for `panels`.
     sums: &'a mut [&'b mut [Lanes<f32>]],
+    add: bool,
 }
 
 struct Multiply<'a, 'b, const MODE: u8>(Block<'a, 'b>);
@@ -157,7 +159,7 @@ struct Multiply<'a, 'b, const MODE: u8>(Block<'a, 'b>);
 impl<const MODE: u8> Task for Multiply<'_, '_, MODE> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Block { rows, tiles, matrix, panels, sums } = self.0;
+        let Block { rows, tiles, matrix, panels, sums, add } = self.0;
         let steps = matrix.inputs / LANES;
         for first_input in (0..matrix.inputs).step_by(SLAB) {
             for panel in panels.clone() {
@@ -172,6 +174,7 @@ impl<const MODE: u8> Task for Multiply<'_, '_, MODE> {
                         column: 2 * (panel - panels.start),
                         ahead: next.wrapping_add(turn * share),
                         ahead_bytes: share,
+                        add: add || first_input > 0,
                         weights,
                     };
                     tile.run::<S, MODE>(simd);
@@ -186,6 +189,7 @@ struct Tile<'a, 'b> {
     weights: &'a [Lanes<u32>],
     sums: &'a mut [&'b mut [Lanes<f32>]],
     column: usize,
+    add: bool,
     ahead: *const u8,
     ahead_bytes: usize,
 }
@@ -219,9 +223,11 @@ impl Tile<'_, '_> {
         first: usize,
     ) {
         let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
-        for row in 0..ROWS {
-            for vector in 0..VECTORS {
-                sums[row][vector] = simd.load(&self.sums[row][self.column + first + vector]);
+        if self.add {
+            for row in 0..ROWS {
+                for vector in 0..VECTORS {
+                    sums[row][vector] = simd.load(&self.sums[row][self.column + first + vector]);
+                }
             }
         }
         let per_pair = if MODE == F32_WEIGHTS { 4 } else { 2 };

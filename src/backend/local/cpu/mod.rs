@@ -14,7 +14,7 @@ use super::sampling::{self, Candidate, Want};
 use super::shape::Shape;
 use super::weights::Stored;
 use crate::error::Result;
-use aligned::Aligned;
+use aligned::Scratch;
 use attention::{Attend, Store};
 use matmul::{PANEL, Packed};
 use pointwise::{RmsNorm, Swiglu, rotate};
@@ -37,13 +37,14 @@ pub struct Cpu {
 }
 
 pub struct Rows {
-    values: Aligned<f32>,
+    values: Scratch,
     width: usize,
 }
 
 impl Rows {
-    fn zeros(count: usize, width: usize) -> Self {
-        Self { values: Aligned::zeros(count * width), width }
+    /// Every number is to be overwritten.
+    fn stale(count: usize, width: usize) -> Self {
+        Self { values: Scratch::new(count * width), width }
     }
 
     fn count(&self) -> usize {
@@ -56,7 +57,7 @@ impl Rows {
 
     /// Fills each row, given its number.
     fn filled(count: usize, width: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
-        let mut rows = Self::zeros(count, width);
+        let mut rows = Self::stale(count, width);
         rows.values
             .par_chunks_mut(width)
             .enumerate()
@@ -188,15 +189,16 @@ impl Arithmetic for Cpu {
     }
 
     fn linear(&self, rows: &Rows, matrix: &Packed, bias: Option<&Vec<f32>>) -> Result<Rows> {
-        let mut sums = Rows::zeros(rows.count(), matrix.outputs);
+        let mut sums = Rows::stale(rows.count(), matrix.outputs);
         if let Some(bias) = bias {
             sums.values.chunks_mut(matrix.outputs).for_each(|row| row.copy_from_slice(bias));
         }
-        self.add_linear(sums, rows, matrix)
+        matmul::product(self.isa, self.rounds_rows, &rows.values, matrix, &mut sums.values, bias.is_some());
+        Ok(sums)
     }
 
     fn add_linear(&self, mut sums: Rows, rows: &Rows, matrix: &Packed) -> Result<Rows> {
-        matmul::add_product(self.isa, self.rounds_rows, &rows.values, matrix, &mut sums.values);
+        matmul::product(self.isa, self.rounds_rows, &rows.values, matrix, &mut sums.values, true);
         Ok(sums)
     }
 
@@ -236,7 +238,7 @@ impl Arithmetic for Cpu {
             queries
         };
         let results: Vec<Vec<f32>> = plan.pieces.par_iter().with_max_len(4).map(attend).collect();
-        let mut attended = Rows::zeros(qkv.count(), query_width);
+        let mut attended = Rows::stale(qkv.count(), query_width);
         for (piece, result) in plan.pieces.iter().zip(results) {
             for (row, heads) in piece.rows.clone().zip(result.chunks(shared_width)) {
                 attended.values[row * query_width + piece.head * shared_width..][..shared_width]

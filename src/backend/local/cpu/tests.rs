@@ -38,8 +38,8 @@ fn products_are_right_and_the_same_bits_in_any_batch() {
             .collect();
         for isa in Isa::available() {
             let product = |count: usize| {
-                let mut sums = vec![0.0; count * matrix.outputs];
-                matmul::add_product(isa, round_rows, &rows[..count * inputs], &matrix, &mut sums);
+                let mut sums = vec![f32::NAN; count * matrix.outputs];
+                matmul::product(isa, round_rows, &rows[..count * inputs], &matrix, &mut sums, false);
                 sums
             };
             let all = product(count);
