@@ -5,8 +5,8 @@ COL_CACHE=${COL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/col-ci}
 # Puts a Python with bench/requirements.txt first on PATH.
 use_python() {
   [ -x "$COL_CACHE/venv/bin/pip" ] || python3 -m venv "$COL_CACHE/venv"
-  export PATH=$COL_CACHE/venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1
-  pip install --quiet --no-compile -r bench/requirements.txt
+  export PATH=$COL_CACHE/venv/bin:$PATH
+  pip install --quiet -r bench/requirements.txt
 }
 
 # use_cuda VERSION COMPUTE_CAP: sets up a CUDA build with conda-forge's toolkit. It needs micromamba, and no GPU.

@@ -2,9 +2,10 @@
 
 import itertools
 import json
-import os
+import re
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,13 +59,17 @@ def prompt_tokens(tokenizer: Any, request: Row) -> list[int]:
 
 def measured(command: list[str]) -> tuple[Row, int]:
     """The JSON that a command prints last, and its peak resident memory in MB."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
-        assert child.stdout
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(command)}")
-    return json.loads(output.rstrip().split("\n")[-1]), usage.ru_maxrss * 1024 // 10**6
+    peak_kb = 0
+    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(command, stdout=output) as child:
+        # The kernel's own account of a child's peak would include this process's, from before the exec.
+        while child.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
+            peak_kb = int(found[1]) if found else peak_kb
+            time.sleep(0.1)
+        if child.returncode:
+            raise SystemExit(f"failed: {' '.join(command)}")
+        output.seek(0)
+        return json.loads(output.readlines()[-1]), peak_kb * 1024 // 10**6
 
 
 def generate(col: Path, model: str, requests: list[Row], flags: list[str]) -> tuple[Row, int]:

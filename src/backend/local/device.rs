@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 const MB: usize = 1_000_000;
 /// Kept free on a GPU for the activations of one step.
 const GPU_WORKSPACE: usize = 2_000 * MB;
-/// The cache is not made larger than a full batch of calls this long needs.
-const AMPLE_TOKENS_PER_CALL: usize = 1024;
+/// The cache is not made larger than a full batch of such calls needs: 512 own prompt tokens, and 320 new.
+const AMPLE_TOKENS_PER_CALL: usize = 832;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "This machine (recorded with each run, not registered)")]

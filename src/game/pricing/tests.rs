@@ -28,6 +28,7 @@ fn no_awkward_reply_is_read_as_a_wrong_price() {
         declined.extend((read.is_none() && !case["price"].is_null()).then(|| case["why"].to_string()));
     }
     assert_eq!(readable, 33);
+    println!("read {} of {readable}", readable - declined.len());
     assert!(declined.len() <= 3, "declined {declined:#?}");
 }
 
