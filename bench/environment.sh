@@ -16,3 +16,22 @@ use_cuda() {
     cuda-nvcc cuda-cudart-dev cuda-cudart-static cuda-driver-dev libcublas-dev libcurand-dev cuda-nvrtc-dev 'gxx_linux-64=12'
   export PATH=$PATH:$CUDA_HOME/bin
 }
+
+# start_llama_server PORT: serves SmolLM2-135M on loopback with conda-forge's llama.cpp, and sets LLAMA_SERVER_PID and
+# COL_LLAMA_SERVER. It needs micromamba, and use_python first.
+start_llama_server() {
+  local home=$COL_CACHE/llama-server model=$COL_CACHE/SmolLM2-135M-Instruct.gguf
+  [ -x "$home/bin/llama-server" ] || micromamba create --quiet -y -p "$home" -c conda-forge 'llama.cpp=*=cpu*'
+  [ -s "$model" ] || PYTHONPATH=bench python -m harness.gguf_model HuggingFaceTB/SmolLM2-135M-Instruct "$model"
+  "$home/bin/llama-server" --model "$model" --host 127.0.0.1 --port "$1" --parallel 4 --ctx-size 8192 \
+    --api-key loopback-test-key >"$COL_CACHE/llama-server.log" 2>&1 &
+  LLAMA_SERVER_PID=$!
+  export COL_LLAMA_SERVER=http://127.0.0.1:$1/v1
+  curl --silent --fail --noproxy '*' --retry 60 --retry-delay 1 --retry-all-errors --output /dev/null "http://127.0.0.1:$1/health"
+}
+
+# Puts the report's linter, type checker and browser driver in node_modules, and Debian's Chromium on PATH.
+use_browser() {
+  npm ci --silent --no-audit --no-fund --prefer-offline
+  command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; }
+}

@@ -1,9 +1,11 @@
 //! Finds a study's models, holds them to what was registered, and starts their back ends.
 
+use crate::backend::hosted::{self, Servers};
 use crate::backend::local::hub::{self, Snapshot};
 use crate::backend::local::{Checkpoint, Engine, Hardware, Options, Pin, Placement};
 use crate::backend::scripted::Scripted;
 use crate::backend::{Backend, Notify};
+use crate::budget::Budget;
 use crate::episode::Cast;
 use crate::error::{Error, Result};
 use crate::study::Design;
@@ -80,6 +82,17 @@ impl Sources {
     }
 }
 
+/// How this invocation reaches its models.
+#[derive(Debug, Clone, clap::Args)]
+pub struct Machine {
+    #[command(flatten)]
+    pub local: Options,
+    #[command(flatten)]
+    pub servers: hosted::Options,
+    #[command(flatten)]
+    pub budget: Budget,
+}
+
 /// Everyone who answers in a run.
 pub struct Agents {
     pub cast: Cast,
@@ -87,6 +100,8 @@ pub struct Agents {
     pub pins: IndexMap<String, Pin>,
     pub hardware: Option<Hardware>,
     pub on_cpu: bool,
+    pub endpoints: Vec<String>,
+    pub budget: Budget,
 }
 
 impl Agents {
@@ -97,18 +112,36 @@ impl Agents {
             pins: IndexMap::new(),
             hardware: None,
             on_cpu: false,
+            endpoints: Vec::new(),
+            budget: Budget::default(),
         }
     }
 
     /// `open` finds a model by name. It is called only once the device is known to be usable.
     pub fn start(
         design: &Design,
+        machine: &Machine,
+        notify: &Notify,
+        open: impl Fn(&str) -> Result<Checkpoint>,
+    ) -> Result<Self> {
+        let mut agents =
+            Self { cast: Cast::hosted(design), budget: machine.budget.clone(), ..Self::scripted(design) };
+        if !design.hosted().is_empty() {
+            let servers = Servers::new(&design.hosted(), &machine.servers, notify)?;
+            agents.endpoints = servers.addresses();
+            agents.backends.push(Box::new(servers));
+        }
+        agents.with_local_models(design, &machine.local, notify, open)
+    }
+
+    pub fn with_local_models(
+        self,
+        design: &Design,
         options: &Options,
         notify: &Notify,
         open: impl Fn(&str) -> Result<Checkpoint>,
     ) -> Result<Self> {
-        let mut agents = Self { cast: Cast::default(), ..Self::scripted(design) };
-        let models = design.models();
+        let (mut agents, models) = (self, design.models());
         if models.is_empty() {
             return Ok(agents);
         }

@@ -4,6 +4,7 @@ use crate::digest;
 use crate::error::Mistake;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,33 +94,56 @@ pub struct Request {
     /// When not empty, the reply must be one of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<String>,
+    /// The structured output to ask of a server, as OpenAI's API spells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_format: Option<Value>,
     #[serde(skip)]
     pub script: Option<Script>,
 }
 
 impl Request {
+    /// A server can constrain only JSON, so it gives one of the `choices` in a field of this name.
+    pub const ANSWER: &str = "answer";
+
+    /// The choice that a server wrapped in JSON, if it did.
+    pub fn chosen(&self, reply: &Reply) -> Option<&String> {
+        let wrapped: Value = serde_json::from_str(&reply.text).ok()?;
+        self.choices.iter().find(|choice| wrapped[Self::ANSWER] == **choice)
+    }
+
     /// Equal keys mean the same question to the same agent, so one reply serves them all.
     pub fn key(&self) -> String {
         digest::canonical(&("col-call-1", self, self.script.as_ref().map(|script| &script.cues)))
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     #[serde(rename = "reply")]
     pub text: String,
     pub finish_reason: String,
     pub prompt_tokens: u32,
     pub completion_tokens: u32,
+    /// What a reasoning model thought before it replied. No reader takes a move from it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// As the server reported it, in its own currency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// The model and provider that the server says answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
 }
 
 impl Reply {
     pub const STOP: &str = "stop";
     pub const LENGTH: &str = "length";
+    /// The text is a refusal, from which no move is read.
+    pub const REFUSAL: &str = "refusal";
 
     /// A whole reply that cost no tokens.
     pub fn scripted(text: impl Into<String>) -> Self {
-        Self { text: text.into(), finish_reason: Self::STOP.into(), prompt_tokens: 0, completion_tokens: 0 }
+        Self { text: text.into(), finish_reason: Self::STOP.into(), ..Self::default() }
     }
 
     pub fn is_truncated(&self) -> bool {

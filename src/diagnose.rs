@@ -33,12 +33,14 @@ pub struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     pub fn new(design: &'a Design, replications: Option<u32>) -> Result<Self> {
         let study = &design.study;
-        if study.predictions.is_empty() || design.models().is_empty() {
+        if study.predictions.is_empty() || !design.has_models() {
             return Err(Error::input(
                 "there is nothing to diagnose: a study needs predictions, and a seat that a model plays",
             ));
         }
-        let affordable = TURNS_PER_AGENT / design.workload().distinct_turns.max(1);
+        // Games with more turns in a round also have longer prompts.
+        let weight = design.game().turns(1).len() as u64 / 2;
+        let affordable = TURNS_PER_AGENT / (weight * design.workload().distinct_turns).max(1);
         let replications = replications.unwrap_or((affordable / 20 * 20).clamp(20, 200) as u32);
         let games = u64::from(replications) * study.cells(study.seeds).len() as u64;
         if games > MAX_GAMES_PER_AGENT {

@@ -88,7 +88,8 @@ impl Mistake {
 
 impl From<Mistake> for Error {
     fn from(mistake: Mistake) -> Self {
-        Self::input(format!("{}: {}", mistake.path, mistake.message))
+        let Mistake { path, message } = mistake;
+        Self::input(if path.is_empty() { message } else { format!("{path}: {message}") })
     }
 }
 

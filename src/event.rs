@@ -7,6 +7,9 @@ use std::sync::Arc;
 
 pub type Seat = usize;
 
+/// The topic of the payoff that gives a seat's net gain in a round.
+pub const EARNED: &str = "earned";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Channel {
@@ -16,6 +19,21 @@ pub enum Channel {
     Reasoning,
     /// What the game paid a seat.
     Payoff,
+    /// What a seat says to all.
+    Speech,
+    /// A message to one seat.
+    Private,
+    /// The move that one seat recommends to another.
+    Advice,
+    /// A seat's note to its later self.
+    Reflection,
+}
+
+impl Channel {
+    /// Whether it carries an agent's own words.
+    pub fn is_language(self) -> bool {
+        matches!(self, Self::Reasoning | Self::Speech | Self::Private | Self::Reflection)
+    }
 }
 
 /// A set of seats.
@@ -27,6 +45,10 @@ impl Audience {
 
     pub fn only(seat: Seat) -> Self {
         Self(1 << seat)
+    }
+
+    pub fn of(seats: impl IntoIterator<Item = Seat>) -> Self {
+        Self(seats.into_iter().fold(0, |set, seat| set | 1 << seat))
     }
 
     pub fn includes(self, seat: Seat) -> bool {
@@ -42,7 +64,46 @@ pub struct Event {
     pub sender: Option<Seat>,
     pub audience: Audience,
     pub channel: Channel,
+    /// Tells apart the kinds of event that a game sends on one channel. Often empty.
+    pub topic: &'static str,
+    /// The seat that it is addressed to, or whose figure it gives.
+    pub about: Option<Seat>,
     pub text: Arc<str>,
+}
+
+impl Event {
+    pub fn on(self, topic: &'static str, about: Option<Seat>) -> Self {
+        Self { topic, about, ..self }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    pub round: u32,
+    /// Turns with the same step are taken at once.
+    pub step: u32,
+    pub seat: Seat,
+}
+
+impl Turn {
+    pub fn sends(self, audience: Audience, channel: Channel, text: &str) -> Event {
+        let Self { round, step, seat } = self;
+        Event {
+            round,
+            step,
+            sender: Some(seat),
+            audience,
+            channel,
+            topic: "",
+            about: None,
+            text: text.into(),
+        }
+    }
+
+    /// The game gives a figure of this turn's seat.
+    pub fn earns(self, audience: Audience, topic: &'static str, figure: &str) -> Event {
+        Event { sender: None, ..self.sends(audience, Channel::Payoff, figure) }.on(topic, Some(self.seat))
+    }
 }
 
 /// The events from `round` on. Logs and views are in order of round, so a long game is not scanned.

@@ -2,103 +2,114 @@
 
 use crate::agents::Agents;
 use crate::chat::Reply;
+use crate::decode::object;
 use crate::episode::{Call, Episode};
 use crate::error::Result;
-use crate::event::Seat;
 use crate::game::{Measure, Move};
 use crate::health::Health;
 use crate::journal::Journal;
 use crate::runner::{self, Observer};
-use crate::study::{Agent, Cell, Design, Gate, Seeds, Study};
+use crate::study::{Agent, Cell, Condition, Design, Gate, Seeds, Study};
 use crate::suite::{GateCheck, GateResult, Sample};
 use crate::{digest, provenance};
 use indexmap::IndexMap;
+use serde_json::{Map, json};
 use std::collections::BTreeMap;
 
 const SAMPLES: usize = 3;
 
-/// The games that a gate plays: each of the game's trials as a condition.
+/// The games that a gate plays: each of the game's trials, with each line-up of agents that the study has.
 pub fn pilot(design: &Design, gate: &Gate) -> Result<Design> {
-    let mut short = serde_json::Map::new();
-    short.insert("rounds".into(), gate.rounds.into());
-    short.insert("tail".into(), ().into());
-    let trials = design.game().gate_trials().into_iter().map(|trial| (trial.name.to_owned(), trial.settings));
+    let study = &design.study;
+    let mut short = object(json!({"rounds": gate.rounds, "tail": null}));
+    short.retain(|setting, _| study.game.settings().get(setting).is_some());
+    let mut line_ups: Vec<Condition> = Vec::new();
+    for condition in study.conditions.values() {
+        let line_up = Condition { settings: Map::new(), ..condition.clone() };
+        line_ups.extend((!line_ups.contains(&line_up)).then_some(line_up));
+    }
+    line_ups.resize(line_ups.len().max(1), Condition::default());
+    let mut conditions = IndexMap::new();
+    for (line_up, number) in line_ups.iter().zip(1..) {
+        conditions.extend(design.game().gate_trials().into_iter().map(|trial| {
+            (format!("{}.{number}", trial.name), Condition { settings: trial.settings, ..line_up.clone() })
+        }));
+    }
     Ok(Design::new(Study {
         title: String::new(),
-        game: crate::study::with_settings(&design.study.game, &short)?,
+        game: study.game.with(&short)?,
         seeds: Seeds { count: gate.games, base: 0 },
-        conditions: trials.collect(),
+        conditions,
         arms: IndexMap::from([("gate".to_owned(), Vec::new())]),
         fork: None,
         menu_test: None,
         predictions: Vec::new(),
         estimates: Vec::new(),
-        ..design.study.clone()
+        ..study.clone()
     })?)
 }
 
 /// Models count by their files, so a copy under another name keeps its pass.
 pub fn subject(pilot: &Design, agents: &Agents) -> String {
-    let models: Vec<String> = agents.pins.values().map(|pin| pin.identity()).collect();
-    let Study { game, seats, sampler, gate, .. } = &pilot.study;
-    digest::canonical(&(
-        provenance::code_sha256(),
-        models,
-        &agents.cast.understudy,
-        game,
-        seats,
-        sampler,
-        gate,
-    ))
+    let identity = |agent: &Agent| {
+        let model = agent.model_key().map(|key| agents.cast.identities.get(&key).cloned());
+        model.unwrap_or(Some(agent.name().into()))
+    };
+    let line_up = |cell: &Cell| {
+        let setup = pilot.setup(cell);
+        json!([setup.agents.iter().map(identity).collect::<Vec<_>>(), setup.samplers])
+    };
+    let line_ups: Vec<_> = pilot.study.cells(Seeds { count: 1, base: 0 }).iter().map(line_up).collect();
+    let Study { game, gate, .. } = &pilot.study;
+    digest::canonical(&(provenance::code_sha256(), line_ups, &agents.cast.understudy, game, gate))
 }
 
-/// Each model with its seats. It is judged on its own moves, so that no partner can carry it through.
-fn entrants(pilot: &Design) -> IndexMap<String, Vec<Seat>> {
-    let mut entrants: IndexMap<String, Vec<Seat>> = IndexMap::new();
-    for (seat, name) in pilot.game().seats().iter().enumerate() {
-        match pilot.study.agent(name) {
-            Some(Agent::Model(model)) => entrants.entry(model).or_default().push(seat),
-            Some(Agent::Scripted(kind)) if pilot.models().is_empty() => {
-                entrants.entry(kind).or_default().push(seat)
-            }
-            _ => {}
-        }
-    }
-    entrants
-}
-
+/// Each model is judged on its own moves, so that no partner can carry it through.
 struct Recorder<'a> {
     pilot: &'a Design,
     inner: &'a mut dyn Observer,
-    /// By trial, then by seed, so that sums do not depend on which game finished first.
-    moves: Vec<BTreeMap<u32, Vec<Move>>>,
-    samples: BTreeMap<(u32, usize), Sample>,
+
+    /// By entrant, then by condition and seed, so that sums do not depend on which game finished first.
+    moves: BTreeMap<String, BTreeMap<(usize, u32), Vec<Move>>>,
+    samples: BTreeMap<(u32, u32, usize), Sample>,
 }
 
 impl Recorder<'_> {
-    fn trial(&self, cell: &Cell) -> usize {
+    fn condition(&self, cell: &Cell) -> usize {
         let name = cell.group.condition.as_ref();
         name.and_then(|name| self.pilot.study.conditions.get_index_of(name))
             .expect("every gate game is a trial")
+    }
+
+    /// Scripted agents are judged only in a study without models.
+    fn entrant(&self, cell: &Cell, seat: usize) -> Option<String> {
+        let agent = &self.pilot.setup(cell).agents[seat];
+        agent.model_key().or((!self.pilot.has_models()).then(|| agent.name().into()))
     }
 }
 
 impl Observer for Recorder<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
-        if self.trial(cell) == 0
+        let (turn, game) = (call.turn, self.pilot.game());
+        if self.condition(cell) == 0
             && call.attempt == 0
-            && call.turn.round == self.pilot.study.game.rounds()
-            && entrants(self.pilot).values().flatten().any(|&seat| seat == call.turn.seat)
+            && turn.round == self.pilot.study.game.rounds()
+            && game.follow_up(turn).is_some()
+            && self.entrant(cell, turn.seat).is_some()
         {
-            let sample = Sample { reply: reply.text.clone(), read_as: self.pilot.game().read(reply).action };
-            self.samples.insert((cell.seed, call.turn.seat), sample);
+            let sample = Sample { reply: reply.text.clone(), read_as: game.read(turn, reply).action };
+            self.samples.insert((cell.seed, turn.step, turn.seat), sample);
         }
         self.inner.replied(cell, call, reply, fresh);
     }
 
     fn finished(&mut self, episode: &Episode) -> Result<()> {
-        let trial = self.trial(&episode.cell);
-        self.moves[trial].insert(episode.cell.seed, episode.moves.clone());
+        let game = (self.condition(&episode.cell), episode.cell.seed);
+        for played in &episode.moves {
+            if let Some(entrant) = self.entrant(&episode.cell, played.turn.seat) {
+                self.moves.entry(entrant).or_default().entry(game).or_default().push(played.clone());
+            }
+        }
         self.inner.finished(episode)
     }
 
@@ -115,20 +126,16 @@ pub fn run(
 ) -> Result<GateResult> {
     let study = &pilot.study;
     let gate = study.gate.as_ref().expect("a pilot keeps its study's gate");
-    let moves = vec![BTreeMap::new(); study.conditions.len()];
-    let mut recorder = Recorder { pilot, inner: observer, moves, samples: BTreeMap::new() };
+    let mut recorder = Recorder { pilot, inner: observer, moves: BTreeMap::new(), samples: BTreeMap::new() };
     let seeds = Seeds { base: Seeds::RESERVED, ..study.seeds };
     runner::play(pilot, seeds, study.cells(seeds), agents, journal, &mut recorder)?;
 
-    let trials: Vec<Vec<Move>> =
-        recorder.moves.into_iter().map(|games| games.into_values().flatten().collect()).collect();
-    let entrants = entrants(pilot);
+    let entrants = &recorder.moves;
     let (mut criteria, mut turns) = (Vec::new(), 0);
-    for (name, seats) in &entrants {
-        let own = |moves: &Vec<Move>| {
-            moves.iter().filter(|played| seats.contains(&played.turn.seat)).cloned().collect()
-        };
-        let trials: Vec<Vec<Move>> = trials.iter().map(own).collect();
+    for (name, games) in entrants {
+        let mut trials = vec![Vec::new(); pilot.game().gate_trials().len()];
+        let count = trials.len();
+        games.iter().for_each(|((condition, _), moves)| trials[condition % count].extend_from_slice(moves));
         let all = trials.concat();
         turns += all.len();
         let whose = if entrants.len() > 1 { format!("{name}: ") } else { String::new() };

@@ -5,7 +5,7 @@ use crate::stats::{mean_of, share};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-/// Over both seats.
+/// Over all seats.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Health {
     pub turns: usize,
@@ -13,12 +13,12 @@ pub struct Health {
     pub recovered: usize,
     /// Moves made by the fallback, because the follow-up failed too.
     pub unparsed: usize,
-    /// Turns in which a price off the menu was stated.
+    /// Turns that named a price off the menu, or a recipient that cannot be reached.
     pub off_menu: usize,
     /// First replies that hit the token cap.
     pub truncated: usize,
     pub empty_chains: usize,
-    /// Chains sent while a later turn could still see them.
+    /// Chains and messages sent while a later turn could still see them.
     pub chains: usize,
     /// Those of them that arrived changed, or not at all.
     pub chains_changed: usize,
@@ -52,7 +52,7 @@ impl Health {
     }
 
     pub fn metrics(&self) -> Metrics {
-        let mut metrics = json!(self).as_object().cloned().expect("a struct is an object");
+        let mut metrics = crate::decode::object(json!(self));
         metrics.insert("changed_share".into(), share(self.changed, self.targeted).unwrap_or(0.0).into());
         metrics.insert(
             "chains_changed_share".into(),

@@ -1,36 +1,38 @@
 //! The append-only log of calls. A reply is on disk before anything uses it.
-//!
-//! Each row ends in `chain`, the SHA-256 of the previous row's chain followed by this row without it.
-//! The first row continues from an anchor, so an edited, dropped or foreign row is found at its line.
 
-use crate::chat::{Reply, Request};
-use crate::digest;
+use crate::chat::{Message, Reply, Request, Sampler};
 use crate::episode::Call;
 use crate::error::Result;
-use crate::game::Turn;
-use crate::jsonl::{self, Appender, FORMAT_VERSION};
+use crate::event::Turn;
+use crate::jsonl::{self, Chain, FORMAT_VERSION, Head};
 use crate::study::{Block, Cell};
+use crate::usage::Usage;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-const CHAIN_FIELD: &str = r#","chain":""#;
-
 /// A call is stored once, under the first game that made it.
+#[derive(Serialize, Deserialize)]
+pub struct Place {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub menu: Option<String>,
+    pub arm: String,
+    pub seed: u32,
+    pub replicate: u32,
+    #[serde(flatten)]
+    pub turn: Turn,
+    pub attempt: u32,
+}
+
 #[derive(Serialize)]
 struct Row<'a> {
     format_version: u32,
     key: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    condition: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    menu: Option<&'a str>,
-    arm: &'a str,
-    seed: u32,
-    replicate: u32,
     #[serde(flatten)]
-    turn: Turn,
-    attempt: u32,
+    place: Place,
+    unix_ms: [i64; 2],
     #[serde(flatten)]
     request: &'a Request,
     #[serde(flatten)]
@@ -38,11 +40,17 @@ struct Row<'a> {
 }
 
 #[derive(Deserialize)]
-struct StoredRow {
-    format_version: u32,
-    key: String,
+pub struct StoredCall {
+    pub key: String,
     #[serde(flatten)]
-    reply: Reply,
+    pub place: Place,
+    pub unix_ms: [i64; 2],
+    pub agent: String,
+    pub messages: Vec<Message>,
+    pub sampler: Sampler,
+    pub call_seed: u32,
+    #[serde(flatten)]
+    pub reply: Reply,
 }
 
 pub struct Entry<'a> {
@@ -50,30 +58,35 @@ pub struct Entry<'a> {
     pub cell: &'a Cell,
     pub call: &'a Call,
     pub reply: &'a Reply,
+    /// When it was asked, and when it was answered.
+    pub unix_ms: [i64; 2],
 }
 
 pub struct Journal {
     replies: HashMap<String, Reply>,
-    chain: String,
-    file: Appender,
+    /// By agent, over the rows that the file held when it was opened.
+    pub usage: BTreeMap<String, Usage>,
+    chain: Chain,
 }
 
 impl Journal {
     pub fn open(path: &Path, anchor: &str) -> Result<Self> {
-        let mut replies = HashMap::new();
-        let mut chain = anchor.to_owned();
-        let end = jsonl::read(path, |line| {
-            let row: StoredRow = jsonl::parse(line)?;
-            jsonl::check_version(row.format_version)?;
-            let (body, stored) = line.rsplit_once(CHAIN_FIELD).unwrap_or_default();
-            chain = link(&chain, body);
-            if stored.strip_suffix("\"}") != Some(&chain) {
-                return Err("it was edited, follows a removed row, or belongs to another registration".into());
-            }
-            replies.insert(row.key, row.reply);
-            Ok(())
+        Self::scan(path, anchor, |_, _, _| Ok(()))
+    }
+
+    /// Opens it, and shows `visit` each call, with its row's text and the head that it makes.
+    pub fn scan(
+        path: &Path,
+        anchor: &str,
+        mut visit: impl FnMut(&StoredCall, &str, &Head) -> Result<(), String>,
+    ) -> Result<Self> {
+        let (mut replies, mut usage) = (HashMap::new(), BTreeMap::<String, Usage>::new());
+        let chain = Chain::open(path, anchor, |call: StoredCall, text, head| {
+            visit(&call, text, head)?;
+            usage.entry(call.agent).or_default().add(&call.messages, &call.reply);
+            replies.insert(call.key, call.reply).map_or(Ok(()), |_| Err("it repeats an earlier call".into()))
         })?;
-        Ok(Self { replies, chain, file: Appender::new(path, end) })
+        Ok(Self { replies, usage, chain })
     }
 
     pub fn reply(&self, key: &str) -> Option<&Reply> {
@@ -84,35 +97,82 @@ impl Journal {
         self.replies.len()
     }
 
+    pub fn head(&self) -> &Head {
+        &self.chain.head
+    }
+
     pub fn append(&mut self, entries: &[Entry]) -> Result<()> {
-        let mut lines = String::new();
-        for &Entry { key, cell, call, reply } in entries {
-            let name_in = |block| cell.group.condition.as_deref().filter(|_| cell.block == block);
-            let row = Row {
-                format_version: FORMAT_VERSION,
-                key,
+        let row = |&Entry { key, cell, call, reply, unix_ms }: &Entry| {
+            let name_in = |block| cell.group.condition.clone().filter(|_| cell.block == block);
+            let place = Place {
                 condition: name_in(Block::Main),
                 menu: name_in(Block::Menu),
-                arm: &cell.group.arm,
+                arm: cell.group.arm.clone(),
                 seed: cell.seed,
                 replicate: cell.replicate,
                 turn: call.turn,
                 attempt: call.attempt,
+            };
+            jsonl::row(&Row {
+                format_version: FORMAT_VERSION,
+                key,
+                place,
+                unix_ms,
                 request: &call.request,
                 reply,
-            };
-            let json = serde_json::to_string(&row).expect("rows hold only text and numbers");
-            let body = &json[..json.len() - 1];
-            self.chain = link(&self.chain, body);
-            lines.extend([body, CHAIN_FIELD, &self.chain, "\"}\n"]);
-        }
-        self.file.append(&lines)?;
+            })
+        };
+        self.chain.append(entries.iter().map(row))?;
         self.replies.extend(entries.iter().map(|entry| (entry.key.to_owned(), entry.reply.clone())));
         Ok(())
     }
+
+    /// Adds rows of another journal, as `scan` showed them. Their replies are known once this one is opened again.
+    pub fn adopt(&mut self, rows: Vec<String>) -> Result<()> {
+        self.chain.append(rows)
+    }
 }
 
-/// `body` is the row up to its chain field.
-fn link(previous: &str, body: &str) -> String {
-    digest::sha256(format!("{previous}{body}}}"))
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::Agents;
+    use crate::runner;
+    use crate::testing::design;
+    use crate::verdict::Results;
+    use serde_json::json;
+
+    #[test]
+    fn a_journal_cut_at_every_byte_of_its_last_rows_resumes_to_the_same_results() {
+        let prompts =
+            json!({"system": "{{ menu[0] }} {{ menu[9] }} €", "user": "{{ rival_chain }} 価 PRICE"});
+        let design = design(
+            json!({"game": {"pricing": {"rounds": 2, "prompts": prompts}}, "seeds": {"count": 1}, "arms": {"full": []}}),
+        );
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal");
+        let play = || {
+            let (study, mut results, mut journal) =
+                (&design.study, Results::new(), Journal::open(&path, "anchor").unwrap());
+            runner::play(
+                &design,
+                study.seeds,
+                study.all_cells(),
+                &mut Agents::scripted(&design),
+                &mut journal,
+                &mut results,
+            )
+            .unwrap();
+            results
+        };
+        let (undisturbed, whole) = (play(), std::fs::read(&path).unwrap());
+        let ends: Vec<usize> = (0..whole.len()).filter(|&at| whole[at] == b'\n').collect();
+        for cut in ends[1]..whole.len() {
+            std::fs::write(&path, &whole[..cut]).unwrap();
+            assert_eq!(play(), undisturbed, "cut at {cut}");
+            let kept = ends.iter().rfind(|&&end| end <= cut).unwrap();
+            assert!(std::fs::read(&path).unwrap().starts_with(&whole[..*kept]), "cut at {cut}");
+            assert_eq!(Journal::open(&path, "anchor").unwrap().head().rows, 4);
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Files of one JSON row a line, which must survive being killed in the middle of a write.
 
+use crate::digest;
 use crate::error::{Error, Result};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -76,20 +78,24 @@ pub fn read(path: &Path, mut take: impl FnMut(&str) -> Result<(), String>) -> Re
 }
 
 /// Appends after the last whole row. The file is not touched until there is something to write.
-pub struct Appender {
+struct Appender {
     path: PathBuf,
     end: End,
     file: Option<File>,
+    broken: Option<ErrorKind>,
 }
 
 impl Appender {
-    pub fn new(path: &Path, end: End) -> Self {
-        Self { path: path.to_owned(), end, file: None }
+    fn new(path: &Path, end: End) -> Self {
+        Self { path: path.to_owned(), end, file: None, broken: None }
     }
 
     /// Returns once the lines are on disk.
-    pub fn append(&mut self, lines: &str) -> Result<()> {
-        self.write(lines).map_err(|error| Error::writing(&self.path, error))
+    fn append(&mut self, lines: &str) -> Result<()> {
+        // After a failed write the file may end in half a row, and more rows would bury that in the middle.
+        let written = self.broken.map_or_else(|| self.write(lines), |kind| Err(kind.into()));
+        self.broken = written.as_ref().err().map(std::io::Error::kind);
+        written.map_err(|error| Error::writing(&self.path, error))
     }
 
     fn write(&mut self, lines: &str) -> std::io::Result<()> {
@@ -107,4 +113,69 @@ impl Appender {
         file.write_all(lines.as_bytes())?;
         file.sync_data()
     }
+}
+
+const CHAIN_FIELD: &str = r#","chain":""#;
+
+/// How far a chained file reached.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub rows: usize,
+    pub chain: String,
+}
+
+impl Head {
+    /// `body` is the row up to its chain field.
+    fn advance(&mut self, body: &str) {
+        self.rows += 1;
+        self.chain = digest::sha256(format!("{}{body}}}", self.chain));
+    }
+}
+
+/// A file whose rows end in `chain`: the SHA-256 of the previous row's chain followed by this row without it.
+/// The first row continues from an anchor, so an edited, dropped or foreign row is found at its line.
+pub struct Chain {
+    pub head: Head,
+    file: Appender,
+}
+
+impl Chain {
+    /// `take` gets each row, its text without the chain, and the head that it makes.
+    pub fn open<T: DeserializeOwned>(
+        path: &Path,
+        anchor: &str,
+        mut take: impl FnMut(T, &str, &Head) -> Result<(), String>,
+    ) -> Result<Self> {
+        let mut head = Head { rows: 0, chain: anchor.to_owned() };
+        let end = read(path, |line| {
+            let version = line.strip_prefix(r#"{"format_version":"#).and_then(|rest| rest.split_once(','));
+            check_version(version.and_then(|(number, _)| number.parse().ok()).unwrap_or_default())?;
+            let row = parse(line)?;
+            let (body, stored) = line.rsplit_once(CHAIN_FIELD).unwrap_or_default();
+            head.advance(body);
+            if stored.strip_suffix("\"}") != Some(&head.chain) {
+                return Err(
+                    "it was edited or moved, follows a removed row, or belongs to another registration"
+                        .into(),
+                );
+            }
+            take(row, &format!("{body}}}"), &head)
+        })?;
+        Ok(Self { head, file: Appender::new(path, end) })
+    }
+
+    /// Takes JSON objects, and returns once they are on disk.
+    pub fn append(&mut self, rows: impl IntoIterator<Item = String>) -> Result<()> {
+        let mut lines = String::new();
+        for row in rows {
+            let body = &row[..row.len() - 1];
+            self.head.advance(body);
+            lines.extend([body, CHAIN_FIELD, &self.head.chain, "\"}\n"]);
+        }
+        if lines.is_empty() { Ok(()) } else { self.file.append(&lines) }
+    }
+}
+
+pub fn row(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("rows hold only JSON values")
 }

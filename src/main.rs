@@ -1,6 +1,18 @@
 //! `col`: pre-registered causal experiments on LLM agents. `docs/architecture.md` maps the modules.
 
 mod agents;
+mod archive;
+mod audit;
+mod budget;
+mod decode;
+mod drift;
+mod http;
+mod merge;
+mod otlp;
+mod publish;
+mod timestamp;
+mod usage;
+
 mod backend;
 mod channel;
 mod chat;

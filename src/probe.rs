@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::journal::Journal;
 use crate::runner::{self, Observer};
 use crate::study::{Cell, Design, Seeds};
+use crate::usage::Usage;
 use serde::Serialize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,6 +23,8 @@ pub struct Forecast {
     pub calls: u64,
     pub prompt_tokens: u64,
     pub completion_tokens: u64,
+    /// From the costs that the servers reported, if they did.
+    pub cost: Option<f64>,
     pub seconds: f64,
     /// Of this process after the sample, on the host.
     pub memory_mb: u64,
@@ -29,18 +32,11 @@ pub struct Forecast {
     pub sampled_seconds: f64,
 }
 
-#[derive(Default)]
-struct Usage {
-    turns: u64,
-    calls: u64,
-    prompt_tokens: u64,
-    completion_tokens: u64,
-}
-
 struct Meter<'a> {
     inner: &'a mut dyn Observer,
     /// Scripted calls count only when no model plays.
     counts_scripts: bool,
+    turns: u64,
     usage: Usage,
 }
 
@@ -48,11 +44,10 @@ impl Observer for Meter<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         if self.counts_scripts || call.request.script.is_none() {
             self.inner.replied(cell, call, reply, fresh);
-            let counted = u64::from(fresh);
-            self.usage.turns += counted * u64::from(call.attempt == 0);
-            self.usage.calls += counted;
-            self.usage.prompt_tokens += counted * u64::from(reply.prompt_tokens);
-            self.usage.completion_tokens += counted * u64::from(reply.completion_tokens);
+            if fresh {
+                self.turns += u64::from(call.attempt == 0);
+                self.usage.add(&call.request.messages, reply);
+            }
         }
     }
 
@@ -69,8 +64,8 @@ impl Observer for Meter<'_> {
 pub fn sample(design: &Design, agents: &Agents, journal: &Journal) -> (Seeds, Vec<Cell>) {
     let study = &design.study;
     let batch = agents.backends.last().map_or(1, |backend| backend.batch());
-    let calls_per_seed =
-        study.cells(Seeds { count: 1, base: 0 }).len() * design.game().pending(&[]).len().max(1);
+    let at_once = design.game().turns(1).iter().filter(|turn| turn.step == 0).count();
+    let calls_per_seed = study.cells(Seeds { count: 1, base: 0 }).len() * at_once;
     let count = (2 * batch).div_ceil(calls_per_seed).max(2).min(study.seeds.count as usize) as u32;
     let seeds = Seeds { count, base: FIRST_SEED + journal.calls() as u32 };
     let mut cells = study.cells(seeds);
@@ -90,24 +85,20 @@ pub fn run(
     observer: &mut dyn Observer,
 ) -> Result<Forecast> {
     let (seeds, cells) = sample(design, agents, journal);
-    let counts_scripts = agents.pins.is_empty();
+    let counts_scripts = agents.cast.identities.is_empty();
     let understudy = design.study.stub_agent();
     if design.game().player(understudy, 0, 0).is_ok() {
         agents.cast.understudy = Some(understudy.into());
     }
     agents.cast.sampled_rounds = Some(rounds);
-    let mut meter = Meter { inner: observer, counts_scripts, usage: Usage::default() };
+    let mut meter = Meter { inner: observer, counts_scripts, turns: 0, usage: Usage::default() };
     let started = Instant::now();
     runner::play(design, seeds, cells, agents, journal, &mut meter)?;
     let sampled_seconds = started.elapsed().as_secs_f64();
 
     let (usage, workload) = (meter.usage, design.workload());
-    let seats = design.game().seats();
-    let is_model = |seat: &&String| matches!(design.study.agent(seat), Some(crate::study::Agent::Model(_)));
-    let counted_seats = if counts_scripts { seats.len() } else { seats.iter().filter(is_model).count() };
-    let factor = workload.distinct_turns as f64 * counted_seats as f64
-        / seats.len() as f64
-        / usage.turns.max(1) as f64;
+    let turns = if counts_scripts { workload.distinct_turns } else { workload.model_turns };
+    let factor = turns as f64 / meter.turns.max(1) as f64;
     let scaled = |count: u64| (count as f64 * factor).round() as u64;
     Ok(Forecast {
         games: design.study.all_cells().len(),
@@ -115,6 +106,7 @@ pub fn run(
         calls: scaled(usage.calls),
         prompt_tokens: scaled(usage.prompt_tokens),
         completion_tokens: scaled(usage.completion_tokens),
+        cost: usage.cost.map(|cost| cost * factor),
         seconds: sampled_seconds * factor,
         memory_mb: resident_bytes() / 1_000_000,
         sampled_calls: usage.calls,
@@ -147,9 +139,8 @@ pub fn rough_turn_seconds(design: &Design, agents: &mut Agents) -> Result<Option
 
     let cell = design.study.cells(Seeds { count: 1, base: Seeds::RESERVED }).swap_remove(0);
     let calls = Episode::new(design, cell, &agents.cast, Arc::default())?.ask()?;
-    let Some(Call { mut request, .. }) = calls.into_iter().find(|call| call.request.script.is_none()) else {
-        return Ok(None);
-    };
+    let is_local = |call: &Call| agents.pins.values().any(|pin| *pin.identity() == *call.request.agent);
+    let Some(Call { mut request, .. }) = calls.into_iter().find(is_local) else { return Ok(None) };
     let reply_tokens = request.sampler.max_new_tokens.min(REPLY_TOKENS);
     request.sampler = Sampler { max_new_tokens: 1, ..request.sampler };
     let backend =

@@ -2,18 +2,20 @@
 
 use crate::agents::Agents;
 use crate::backend::{Backend, Ticket};
+use crate::budget::Budget;
 use crate::chat::Reply;
 use crate::episode::{Call, Cast, Episode};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::journal::{Entry, Journal};
 use crate::study::{Cell, Design, Seeds};
+use crate::verdict::Results;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// The longest wait for a reply before the observer is consulted again.
-const PATIENCE: Duration = Duration::from_millis(100);
+const PATIENCE: Duration = Duration::from_millis(10);
 
 pub trait Observer {
     /// A game got a reply. It is `fresh` for the game that the call was made for.
@@ -29,6 +31,7 @@ pub trait Observer {
 struct Flight {
     key: String,
     askers: Vec<(usize, Call)>,
+    asked_ms: i64,
 }
 
 struct Run<'a> {
@@ -36,6 +39,7 @@ struct Run<'a> {
     cast: &'a Cast,
     journal: &'a mut Journal,
     backends: &'a mut [Box<dyn Backend>],
+    budget: &'a mut Budget,
     observer: &'a mut dyn Observer,
     queued: VecDeque<Cell>,
     /// Yoked games, under the game whose log they wait for.
@@ -43,6 +47,8 @@ struct Run<'a> {
     released: VecDeque<(Cell, Arc<[Event]>)>,
     playing: HashMap<usize, Episode>,
     due: VecDeque<(usize, Call)>,
+    /// Calls that the budget has no room for, until a reply frees some.
+    held: VecDeque<(usize, Call)>,
     flights: HashMap<Ticket, Flight>,
     tickets: HashMap<String, Ticket>,
     next_number: usize,
@@ -53,7 +59,7 @@ pub fn play(
     design: &Design,
     seeds: Seeds,
     cells: Vec<Cell>,
-    Agents { cast, backends, .. }: &mut Agents,
+    Agents { cast, backends, budget, .. }: &mut Agents,
     journal: &mut Journal,
     observer: &mut dyn Observer,
 ) -> Result<()> {
@@ -75,8 +81,10 @@ pub fn play(
         cast,
         journal,
         backends,
+        budget,
         observer,
         queued,
+        held: VecDeque::new(),
         yoked,
         released: VecDeque::new(),
         playing: HashMap::new(),
@@ -88,8 +96,24 @@ pub fn play(
     .play()
 }
 
+impl Observer for Results {
+    fn finished(&mut self, episode: &Episode) -> Result<()> {
+        self.insert(episode.cell.clone(), episode.outcome());
+        Ok(())
+    }
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
 impl Run<'_> {
     fn play(&mut self) -> Result<()> {
+        // The first fault is the one to report.
+        self.play_all().inspect_err(|_| drop(self.wind_down()))
+    }
+
+    fn play_all(&mut self) -> Result<()> {
         // Enough games to keep every batch full, and few enough to bound memory in a large study.
         let window = 2 * self.backends.iter().map(|backend| backend.batch()).max().unwrap_or(1);
         loop {
@@ -98,6 +122,9 @@ impl Run<'_> {
                 return Ok(());
             }
             self.observer.carry_on()?;
+            if self.due.is_empty() && self.flights.is_empty() {
+                return Err(self.budget.spent());
+            }
             if self.due.is_empty() {
                 self.collect()?;
             }
@@ -105,6 +132,16 @@ impl Run<'_> {
                 self.route(game, call)?;
             }
         }
+    }
+
+    /// Stores the replies that have been paid for and are on their way.
+    fn wind_down(&mut self) -> Result<()> {
+        for backend in 0..self.backends.len() {
+            while let Some(replies) = self.backends[backend].wind_down() {
+                self.store_and_answer(replies)?;
+            }
+        }
+        Ok(())
     }
 
     fn number(&mut self) -> usize {
@@ -144,13 +181,17 @@ impl Run<'_> {
             flight.askers.push((game, call));
             return Ok(());
         }
+        if !self.budget.reserve(&call.request) {
+            self.held.push_back((game, call));
+            return Ok(());
+        }
         let ticket = self.number();
         let backend = self.backends.iter_mut().find(|backend| backend.serves(&call.request));
         let backend = backend
             .ok_or_else(|| Error::runtime("the journal lacks a call, and no model is there to make it"))?;
         backend.submit(ticket, &call.request)?;
         self.tickets.insert(key.clone(), ticket);
-        self.flights.insert(ticket, Flight { key, askers: vec![(game, call)] });
+        self.flights.insert(ticket, Flight { key, askers: vec![(game, call)], asked_ms: now_ms() });
         Ok(())
     }
 
@@ -172,10 +213,18 @@ impl Run<'_> {
         let landed: Vec<(Flight, Reply)> = replies.into_iter().map(land).collect();
         let entries = landed.iter().map(|(flight, reply)| {
             let (game, call) = &flight.askers[0];
-            Entry { key: &flight.key, cell: &self.playing[game].cell, call, reply }
+            Entry {
+                key: &flight.key,
+                cell: &self.playing[game].cell,
+                call,
+                reply,
+                unix_ms: [flight.asked_ms, now_ms()],
+            }
         });
         self.journal.append(&entries.collect::<Vec<_>>())?;
+        self.due.append(&mut self.held);
         for (flight, reply) in landed {
+            self.budget.settle(&flight.askers[0].1.request, &reply);
             self.tickets.remove(&flight.key);
             for (place, (game, call)) in flight.askers.into_iter().enumerate() {
                 self.answer(game, call, &reply, place == 0)?;

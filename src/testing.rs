@@ -1,6 +1,6 @@
 //! What the unit tests share.
 
-use crate::study::{Design, builtin, file};
+use crate::study::{Design, builtin};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -15,5 +15,11 @@ pub fn design(sections: Value) -> Design {
     for changes in [bare, sections] {
         study.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     }
-    Design::new(file::decode(study).unwrap()).unwrap()
+    Design::new(crate::decode::decode(study).unwrap()).unwrap()
+}
+
+/// Outside data, for tests that are ignored by default.
+pub fn shared_json(file: &str) -> Value {
+    let path = format!("{}/../shared/data/{file}", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
 }

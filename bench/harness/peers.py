@@ -13,7 +13,7 @@ import huggingface_hub
 import torch
 import transformers
 
-from . import with_llama_cpp, with_transformers
+from . import gguf_model, with_llama_cpp, with_transformers
 from .work import (
     Row,
     Timing,
@@ -115,7 +115,7 @@ def main(options: argparse.Namespace) -> None:
     files = {dtype: options.cache / f"{dtype}.gguf" for dtype in ["bf16", "f16"]}
     for dtype, file in files.items():
         if not file.exists():
-            with_llama_cpp.convert(Path(folder), file, dtype)
+            gguf_model.convert(Path(folder), file, dtype)
 
     limit = peak_gflops()
     ours = time_col(options.col, folder, requests, ["--device", "cpu"])

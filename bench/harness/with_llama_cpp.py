@@ -1,55 +1,16 @@
 """The same work through llama.cpp's C API, with parallel sequences and prefix reuse, as its server has them."""
 
-import json
 import os
 import time
 from pathlib import Path
 from typing import Any
 
-import gguf
 import llama_cpp as llama
-import safetensors.torch
-import torch
 import transformers
 
 from .work import Row, Timing, prompt_tokens, waves
 
 STEP_TOKENS = 2048
-
-
-def convert(folder: Path, into: Path, dtype: str) -> None:
-    """Writes a Llama model as GGUF. It gets no vocabulary, since prompts are passed as tokens."""
-    config = json.loads((folder / "config.json").read_text())
-    writer = gguf.GGUFWriter(into.with_suffix(".part"), "llama")
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(config["num_attention_heads"])
-    writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_vocab_size(config["vocab_size"])
-    writer.add_tokenizer_model("none")
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, weight in safetensors.torch.load_file(folder / "model.safetensors").items():
-        if "q_proj" in name or "k_proj" in name:
-            # llama.cpp rotates neighbouring numbers, where transformers pairs a head's two halves.
-            weight = weight.view(-1, 2, head_size // 2, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
-        stored = names.get_name(name, try_suffixes=[".weight"])
-        assert stored
-        if weight.ndim == 1:
-            writer.add_tensor(stored, weight.float().numpy())
-        elif dtype == "f16":
-            writer.add_tensor(stored, weight.half().numpy())
-        else:
-            writer.add_tensor(stored, weight.view(torch.uint8).numpy(), raw_dtype=gguf.GGMLQuantizationType.BF16)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    into.with_suffix(".part").rename(into)
 
 
 def shared_length(first: list[int], second: list[int]) -> int:

@@ -1,5 +1,6 @@
 //! Who answers a request.
 
+pub mod hosted;
 pub mod local;
 pub mod scripted;
 
@@ -20,6 +21,10 @@ pub trait Backend {
     fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>>;
     /// How many requests it works on at once.
     fn batch(&self) -> usize;
+    /// After a stop: starts nothing new, and gives more replies for as long as some are worth waiting for.
+    fn wind_down(&mut self) -> Option<Vec<(Ticket, Reply)>> {
+        None
+    }
 }
 
 /// Passes a line of news to whoever shows it.

@@ -56,8 +56,12 @@ impl Arm {
                 name.as_ref().map(|name| Mistake::find(path, "seat", name, seats)).transpose()
             };
             let span = intervention.rounds.resolve(rounds, fork_round)?;
-            let seen =
-                *span.start() < rounds || rounds == 1 || matches!(intervention.effect, Effect::Force(_));
+            let within_round =
+                matches!(intervention.channel, Channel::Speech | Channel::Private | Channel::Advice);
+            let seen = *span.start() < rounds
+                || rounds == 1
+                || within_round
+                || matches!(intervention.effect, Effect::Force(_));
             Mistake::unless(
                 seen,
                 "rounds",
@@ -76,10 +80,10 @@ impl Arm {
         Ok(Self { rules: rules.collect::<Result<_, _>>()? })
     }
 
-    /// Applies the rules in order. A seat always gets its own events as it sent them.
+    /// Applies the rules in order. A seat gets its own events as it sent them, but for its notes to itself.
     pub fn deliver(&self, event: &Event, recipient: Seat, around: &Surroundings) -> Delivery {
         let mut delivery = Delivery { text: Some(event.text.clone()), targeted: false };
-        if event.sender == Some(recipient) {
+        if event.sender == Some(recipient) && event.channel != Channel::Reflection {
             return delivery;
         }
         for (place, rule) in self.rules.iter().enumerate() {
@@ -100,7 +104,9 @@ impl Arm {
                     recipient as u32,
                     place as u32,
                 ];
-                let mut random = Stream::new("intervention", &coordinates.map(u64::from));
+                let about = event.about.filter(|&seat| seat != recipient).map(|seat| seat as u64);
+                let coordinates: Vec<u64> = coordinates.into_iter().map(u64::from).chain(about).collect();
+                let mut random = Stream::new("intervention", &coordinates);
                 delivery.targeted = true;
                 delivery.text =
                     delivery.text.and_then(|text| apply(&rule.effect, text, event, around, &mut random));
@@ -141,10 +147,10 @@ fn apply(
         Effect::Drop => return None,
         Effect::Force(_) => return Some(sent),
         Effect::Yoke { .. } => {
-            let place =
-                |event: &Event| (event.round, event.step, event.sender, event.channel, event.audience);
-            let twin =
-                event::since(around.donor, event.round).iter().find(|twin| place(twin) == place(event));
+            let place = |event: &Event| (event.step, event.sender, event.channel, event.topic, event.about);
+            let mut in_round =
+                event::since(around.donor, event.round).iter().take_while(|twin| twin.round == event.round);
+            let twin = in_round.find(|twin| place(twin) == place(event));
             return twin.map(|twin| twin.text.clone());
         }
         Effect::Corrupt { size, numbers } => numbers::corrupt(&sent, *size, *numbers, menu, random.bits()),

@@ -96,11 +96,19 @@ pub enum Force {
     Steps(i32),
     /// This price.
     Price(f64),
+    /// This move, such as `defect` or `steal`.
+    Move(String),
 }
 
 impl Intervention {
+    /// Forcing a seat by no steps is a control, and is meant to change nothing.
+    pub fn is_control(&self) -> bool {
+        self.effect == Effect::Force(Force::Steps(0))
+    }
+
     pub(super) fn validate(&self) -> Result<(), Mistake> {
-        let reaches_nobody = self.from.is_some() && self.from == self.to;
+        let reaches_nobody =
+            self.from.is_some() && self.from == self.to && self.channel != Channel::Reflection;
         Mistake::unless(!reaches_nobody, "to", "a seat always knows what it sent; name another seat")?;
         let from_the_game = self.channel == Channel::Payoff && self.from.is_some();
         Mistake::unless(!from_the_game, "from", "payoffs come from the game; select the seat with `to`")?;
@@ -111,8 +119,8 @@ impl Intervention {
             Effect::Scale { dose, .. } => {
                 Mistake::unless((-1.0..=100.0).contains(dose), "do.scale.dose", "must be from -1 to 100")
             }
-            Effect::Shuffle if self.channel != Channel::Reasoning => {
-                Err(Mistake::new("do", "only `reasoning` has lines to shuffle"))
+            Effect::Shuffle if !self.channel.is_language() => {
+                Err(Mistake::new("do", "only a channel that carries words has lines to shuffle"))
             }
             Effect::Force(Force::Price(price)) if !(0.0..=10_000.0).contains(price) => {
                 Err(Mistake::new("do.force.price", "must be from 0 to 10000"))

@@ -18,6 +18,8 @@ fn chain(round: u32, sender: Seat, text: &str) -> Event {
         sender: Some(sender),
         audience: Audience::EVERYONE,
         channel: Channel::Reasoning,
+        topic: "",
+        about: None,
         text: text.into(),
     }
 }

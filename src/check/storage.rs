@@ -3,8 +3,7 @@
 use super::arms::design;
 use super::{Check, Fault, Instruments, Outcome, equal, require};
 use crate::agents::Agents;
-use crate::episode::Episode;
-use crate::runner::{self, Observer};
+use crate::runner;
 use crate::study::Design;
 use crate::suite::{Registration, Suite, study_differences};
 use crate::verdict::{Evidence, Results, Status};
@@ -51,13 +50,6 @@ struct Trial {
     _folder: tempfile::TempDir,
 }
 
-impl Observer for Results {
-    fn finished(&mut self, episode: &Episode) -> crate::error::Result<()> {
-        self.insert(episode.cell.clone(), episode.outcome());
-        Ok(())
-    }
-}
-
 impl Trial {
     fn new(instruments: &Instruments) -> Result<Self, Fault> {
         let (design, folder) = (design(instruments, 3)?, tempfile::tempdir()?);
@@ -77,7 +69,7 @@ impl Trial {
 
 fn changes_are_seen(instruments: &Instruments) -> Outcome {
     let Trial { suite, mut registration, design, _folder } = Trial::new(instruments)?;
-    let edited = || Ok::<_, Fault>(suite.registration()?.map(|stored| stored.edited));
+    let edited = || Ok::<_, Fault>(suite.registration()?.map(|stored| !stored.edits.is_empty()));
     equal((edited()?, registration.code_differences().len()), (Some(false), 0))?;
 
     registration.study.sampler.temperature += 0.1;

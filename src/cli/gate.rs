@@ -19,7 +19,7 @@ pub fn command(plan: &Plan, console: &Console) -> Result<()> {
         );
         return Ok(());
     };
-    let _lock = plan.lock()?;
+    let _lock = plan.suite.lock()?;
     let mut agents = plan.agents()?;
     let result = play(plan, &gate::pilot(&plan.design, settings)?, &mut agents, console)?;
     plan.suite.record(&plan.run_row("gate", &agents, Some(result.clone())))?;
@@ -35,8 +35,11 @@ pub fn play(plan: &Plan, pilot: &Design, agents: &mut Agents, console: &Console)
 
 pub fn describe(result: &GateResult) -> String {
     let samples = result.samples.iter().map(|sample| {
-        let reading =
-            sample.read_as.as_ref().map_or("unreadable".into(), |action| format!("read as {action}"));
+        let reading = match sample.read_as.as_deref() {
+            None => "unreadable".into(),
+            Some("") => "readable".into(),
+            Some(action) => format!("read as {action}"),
+        };
         format!("A sample reply, {reading}:\n    {}", sample.reply.trim().replace('\n', "\n    "))
     });
     samples.chain([report::gate_table(result), conclusion(result)]).collect::<Vec<_>>().join("\n\n")

@@ -61,8 +61,15 @@ pub fn command(args: &Args, console: &Console) -> Result<()> {
         let started = Instant::now();
         for Row { messages, sampler, call_seed, .. } in wave {
             let (agent, messages, choices) = ("".into(), messages.clone(), Vec::new());
-            let request =
-                Request { agent, messages, sampler: *sampler, call_seed: *call_seed, choices, script: None };
+            let request = Request {
+                agent,
+                messages,
+                sampler: *sampler,
+                call_seed: *call_seed,
+                choices,
+                response_format: None,
+                script: None,
+            };
             engine.submit(submitted, &request)?;
             submitted += 1;
         }

@@ -1,6 +1,14 @@
 //! The command line: the only code that prints.
 
+mod amend;
 mod check;
+mod distill;
+mod import;
+mod merge;
+mod report;
+mod target;
+mod verify;
+
 mod console;
 mod diagnose;
 mod gate;
@@ -13,19 +21,20 @@ mod register;
 mod run;
 mod verdict;
 
-use crate::backend::local::Options;
+use crate::agents::Machine;
 use crate::error::Result;
 use clap::{Parser, Subcommand};
 use console::Console;
-use plan::{Plan, StudyArgs, Target};
+use plan::{Plan, StudyArgs};
 use std::process::ExitCode;
+use target::Target;
 
 /// Pre-registered causal experiments on LLM agents: does coordination travel through what they say?
 #[derive(Parser)]
 #[command(
     version = console::version(),
     after_help = "Start with `col run quick`, or rehearse the full study in seconds with `col run --stub`.\n\n\
-                  Exit codes: 0 done (a FAIL verdict is a result), 1 run-time error or failed check, 2 bad usage or \
+                  Exit codes: 0 done (a FAIL verdict is a result), 1 run-time error, failed check or failed audit, 2 bad usage or \
                   input, 3 gate failed, 4 differs from the registration, 130 interrupted with everything saved."
 )]
 struct Cli {
@@ -47,7 +56,7 @@ struct PlayArgs {
     #[command(flatten)]
     study: StudyArgs,
     #[command(flatten)]
-    machine: Options,
+    machine: Machine,
 }
 
 #[derive(Subcommand)]
@@ -65,20 +74,47 @@ enum Command {
         play: PlayArgs,
     },
     /// Write prereg.json and stop; needs no weights and no GPU
-    Register(PlayArgs),
+    Register {
+        #[command(flatten)]
+        extras: register::Extras,
+        #[command(flatten)]
+        play: PlayArgs,
+    },
     /// Check, gate, register, play what is missing, and evaluate; the same line resumes
     Run {
-        /// Go on after a failed gate; the verdict records it
-        #[arg(long = "override")]
-        overridden: bool,
+        #[command(flatten)]
+        extras: run::Extras,
         #[command(flatten)]
         play: PlayArgs,
     },
     /// Evaluate the stored results under the stored rules; needs no model
     Verdict(Target),
+    /// Write report.html, figures and tables; works during a run
+    Report {
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
+        traces: report::Traces,
+    },
+    /// Audit a suite; needs no model
+    Verify(verify::Args),
+    /// Record a change to a registration, leaving the first one as it is
+    Amend {
+        /// Why; the verdict repeats it
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        #[command(flatten)]
+        study: StudyArgs,
+    },
+    /// Join the shards of one registration, and evaluate
+    Merge(merge::Args),
+    /// Read another tool's games into a suite, marked as unregistered
+    Import(import::Args),
+    /// Write skill cards from a Split-or-Steal suite, and a study that tests them
+    Distill(distill::Args),
     /// Print a commented study file to start from
     Init {
-        /// channel, quick, collusion, dose or q-learning
+        /// channel, quick, collusion, dose, q-learning, recruitment or split-or-steal
         #[arg(default_value = crate::study::builtin::DEFAULT)]
         study: String,
         /// Print the JSON Schema of study files instead
@@ -93,6 +129,8 @@ enum Command {
         #[command(flatten)]
         study: StudyArgs,
     },
+    /// Print a script that completes col's commands in your shell
+    Completions { shell: clap_complete::Shell },
     /// Answer a file of requests with the engine alone, for the benchmarks
     #[command(hide = true)]
     Generate(generate::Args),
@@ -116,8 +154,20 @@ fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
         Command::Check => check::command(console),
         Command::Gate(args) => gate::command(&plan(&args)?, console),
         Command::Probe { sample_rounds, play } => probe::command(&plan(&play)?, sample_rounds, console),
-        Command::Register(args) => register::command(&plan(&args)?, console),
-        Command::Run { overridden, play } => run::command(&plan(&play)?, overridden, console),
+        Command::Register { extras, play } => register::command(&plan(&play)?, &extras, console),
+        Command::Run { extras, play } => run::command(&plan(&play)?, &extras, console),
+        Command::Report { target, traces } => report::command(&target.suite(stub)?, &traces, console),
+        Command::Verify(args) => verify::command(&args, stub, console),
+        Command::Amend { reason, study } => amend::command(&study, &reason, stub, console),
+        Command::Merge(args) => merge::command(&args, console),
+        Command::Import(args) => import::command(&args, console),
+        Command::Distill(args) => distill::command(args, stub, console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "col", &mut script);
+            console.print(&String::from_utf8_lossy(&script));
+            Ok(())
+        }
         Command::Verdict(target) => verdict::command(&target.suite(stub)?, console),
         Command::Init { study, schema } => init::command(&study, schema, console),
         Command::Diagnose { replications, study } => diagnose::command(&study, stub, replications, console),

@@ -1,116 +1,22 @@
-//! From a command line to the study that it means and the folder that it works in.
+//! From a command line to the design that it means, held to the folder's registration.
 
 use super::console::Console;
-use crate::agents::{Agents, Sources};
-use crate::backend::local::{Options, Pin};
-use crate::error::{Error, Exit, Result, unknown_name};
-use crate::study::{Design, Overrides, Study, builtin, file};
-use crate::suite::{GateResult, Lock, Registration, Run, Stored, Suite, study_differences};
-use crate::{jsonl, provenance, report};
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use super::target::{Source, Target};
+use crate::agents::{Agents, Machine, Sources};
 
-#[derive(clap::Args)]
-pub struct Target {
-    /// A built-in study's name or a YAML file [default: channel, or what the folder has registered]
-    study: Option<String>,
-    /// The study file, in place of STUDY
-    #[arg(long, value_name = "FILE", conflicts_with = "study")]
-    config: Option<String>,
-    /// The suite folder [default: suite for channel, else suite/STUDY; with --stub, suite/STUDY-stub]
-    #[arg(long, visible_alias = "output-dir", value_name = "DIR")]
-    out: Option<PathBuf>,
-}
+use crate::error::{Error, Exit, Result};
+use crate::publish::VERDICT_JSON;
+use crate::study::{Agent, Design, Overrides, Study};
+use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, study_differences};
+use crate::{jsonl, provenance, report};
+use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct StudyArgs {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     #[command(flatten)]
-    overrides: Overrides,
-}
-
-/// A study's source: a built-in name, or a file.
-pub struct Source<'a> {
-    given: &'a str,
-    is_builtin: bool,
-}
-
-impl<'a> Source<'a> {
-    pub fn new(given: &'a str) -> Self {
-        Self { given, is_builtin: builtin::text(given).is_some() }
-    }
-
-    fn name(&self) -> String {
-        Path::new(self.given).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    fn folder(&self) -> PathBuf {
-        Path::new(self.given).parent().unwrap_or(Path::new("")).to_owned()
-    }
-
-    pub fn text(&self) -> Result<String> {
-        if let Some(text) = builtin::text(self.given).filter(|_| self.is_builtin) {
-            return Ok(text.to_owned());
-        }
-        let path = Path::new(self.given);
-        if path.extension().is_none() && !path.exists() && path.with_extension("yaml").exists() {
-            return Err(Error::input(format!("a study file is given with its ending: {}.yaml", self.given)));
-        }
-        if !path.exists() {
-            let names = builtin::STUDIES.map(|(name, _)| name);
-            return Err(Error::input(match path.extension() {
-                Some(_) => {
-                    format!("there is no file {}; the built-in studies are {}", self.given, names.join(", "))
-                }
-                None => format!(
-                    "{}; a study file is given by its path",
-                    unknown_name("study", self.given, &names)
-                ),
-            }));
-        }
-        if path.is_dir() {
-            return Err(Error::input(format!(
-                "{0} is a folder, not a study; a suite folder is given as --out {0}",
-                self.given
-            )));
-        }
-        let mut bytes = Vec::new();
-        let read =
-            std::fs::File::open(path).and_then(|file| file.take(file::MAX_BYTES + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| Error::reading(path, error))? as u64 > file::MAX_BYTES {
-            return Err(Error::reading(path, "a study file has at most 1 MiB"));
-        }
-        String::from_utf8(bytes).map_err(|_| Error::reading(path, "it is not UTF-8 text; save it as UTF-8"))
-    }
-
-    fn load(&self) -> Result<Study> {
-        file::parse(&self.text()?, self.given)
-    }
-}
-
-impl Target {
-    fn given(&self) -> Option<Source<'_>> {
-        let file = self.config.as_deref().map(|given| Source { given, is_builtin: false });
-        file.or(self.study.as_deref().map(Source::new))
-    }
-
-    fn source(&self) -> Source<'_> {
-        self.given().unwrap_or(Source::new(builtin::DEFAULT))
-    }
-
-    pub fn suite(&self, stub: bool) -> Result<Suite> {
-        let source = self.source();
-        if Path::new(source.given).is_dir() && !source.is_builtin {
-            source.text()?;
-        }
-        Ok(Suite::at(match &self.out {
-            Some(folder) => folder.clone(),
-            None if stub => Path::new("suite").join(source.name() + "-stub"),
-            None if source.is_builtin && source.given == builtin::DEFAULT => "suite".into(),
-            None => Path::new("suite").join(source.name()),
-        }))
-    }
+    pub overrides: Overrides,
 }
 
 impl StudyArgs {
@@ -118,10 +24,19 @@ impl StudyArgs {
     pub fn hypothetical(&self, stub: bool, console: &Console) -> Result<Design> {
         let (design, notices) = match (self.target.given(), self.target.suite(stub)?.registration()?) {
             (None, Some(stored)) => self.overrides.apply(stored.registration.study)?,
-            _ => self.overrides.apply(self.target.source().load()?)?,
+            _ => self.overrides.apply(self.target.source().load()?.study)?,
         };
         notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
         Ok(design)
+    }
+}
+
+/// A subfolder that was claimed for a run which never began is not left behind.
+impl Drop for Plan {
+    fn drop(&mut self) {
+        if self.is_new_run && self.suite.list("").is_empty() {
+            let _ = std::fs::remove_dir_all(self.suite.folder());
+        }
     }
 }
 
@@ -129,36 +44,56 @@ pub struct Plan {
     pub design: Design,
     pub suite: Suite,
     pub stub: bool,
-    /// The folder's registration, which `design` matches.
+    /// The folder's registration as amended, which `design` matches.
     pub registered: Option<Registration>,
     pub sources: Sources,
+    amendments: usize,
+    is_new_run: bool,
+    cautions: Vec<String>,
     name: String,
     overrides: Overrides,
-    machine: Options,
+    machine: Machine,
 }
 
 impl Plan {
-    pub fn new(args: &StudyArgs, machine: &Options, stub: bool, console: &Console) -> Result<Self> {
-        let (suite, source) = (args.target.suite(stub)?, args.target.source());
+    pub fn new(args: &StudyArgs, machine: &Machine, stub: bool, console: &Console) -> Result<Self> {
+        let (target, source) = (&args.target, args.target.source());
+        let mut suite = target.folder(stub)?;
         let mut sources = Sources { copy: None, study_folder: source.folder(), notify: console.notify() };
-        let mut overrides = args.overrides.clone();
-        let (design, registered) = match suite.registration()? {
-            None => {
-                let (design, notices) = overrides.apply(source.load()?)?;
-                notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
-                (design, None)
+        let mut overrides = Overrides { served_by: machine.servers.provider()?, ..args.overrides.clone() };
+        let (mut stored, mut cautions, mut is_new_run) = (suite.registration()?, Vec::new(), false);
+        let design = if let Some(stored) = &stored {
+            if stored.registration.models.len() == 1 && overrides.served_by.is_none() {
+                sources.copy = overrides.model.take_if(|model| Path::new(model).is_dir()).map(Into::into);
             }
-            Some(stored) => {
-                if stored.registration.models.len() == 1 {
-                    sources.copy = overrides.model.take_if(|model| Path::new(model).is_dir()).map(Into::into);
-                }
-                (
-                    as_registered(&suite, &stored, args.target.given(), &overrides, stub)?,
-                    Some(stored.registration),
-                )
+            as_registered(&suite, stored, target.given(), &overrides, stub)?
+        } else {
+            let parsed = source.load()?;
+            let (design, notices) = overrides.apply(parsed.study)?;
+            notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
+            cautions = design.cautions();
+            parsed
+                .warnings
+                .iter()
+                .chain(&cautions)
+                .for_each(|warning| console.note(&format!("warning: {warning}")));
+            if parsed.foreign {
+                let unfinished =
+                    target.runs_in(&suite).into_iter().find_map(|run| resumable(run, &design.study, stub));
+                (suite, stored) = match unfinished {
+                    Some((run, stored)) => (run, Some(stored)),
+                    None => (target.new_run_in(&suite)?, None),
+                };
+                is_new_run = stored.is_none();
+                console.note(&format!(
+                    "{} {}",
+                    if is_new_run { "this run is in" } else { "resuming" },
+                    suite.folder().display()
+                ));
             }
+            design
         };
-        let stub = registered.as_ref().map_or(stub, |registration| registration.stub);
+        let stub = stored.as_ref().map_or(stub, |stored| stored.registration.stub);
         if stub {
             console.note(report::STUB_NOTICE);
         }
@@ -166,37 +101,38 @@ impl Plan {
             design,
             suite,
             stub,
-            registered,
+            amendments: stored.as_ref().map_or(0, |stored| stored.amendments.len()),
+            registered: stored.map(|stored| stored.registration),
             sources,
+            cautions,
+            is_new_run,
             name: source.name(),
             overrides,
             machine: machine.clone(),
         })
     }
 
-    pub fn lock(&self) -> Result<Lock> {
-        self.suite.lock()
-    }
-
     /// A registration of this plan, still without its models.
     pub fn draft(&self) -> Registration {
-        let overrides = self.overrides.clone();
-        Registration { overrides, ..Registration::new(&self.name, self.design.study.clone(), self.stub) }
+        let (overrides, cautions) = (self.overrides.clone(), self.cautions.clone());
+        Registration {
+            overrides,
+            cautions,
+            ..Registration::new(&self.name, self.design.study.clone(), self.stub)
+        }
     }
 
     /// Loads the models, and refuses any that differ from the registration or from their first use.
     pub fn agents(&self) -> Result<Agents> {
         if self.stub {
-            return Ok(Agents::scripted(&self.design));
+            let mut agents = Agents { budget: self.machine.budget.clone(), ..Agents::scripted(&self.design) };
+            agents.budget.counts_scripts = true;
+            return Ok(agents);
         }
         let runs = self.suite.runs()?;
         Agents::start(&self.design, &self.machine, &self.sources.notify, |name| {
             let Some(registration) = &self.registered else { return self.sources.open(name, &[]) };
-            let played = runs
-                .iter()
-                .filter(|run| run.registration_sha256.as_ref() == Some(&registration.registration_sha256));
-            let records = std::iter::once(&registration.models).chain(played.map(|run| &run.models));
-            let known: Vec<&Pin> = records.filter_map(|models| models.get(name)).collect();
+            let known = registration.pins(name, &runs);
             let checkpoint = self.sources.open(name, &known)?;
             match self.sources.differences(name, &known, &checkpoint.pin) {
                 differences if differences.is_empty() => Ok(checkpoint),
@@ -216,12 +152,61 @@ impl Plan {
             col_version: provenance::VERSION.into(),
             lock_sha256: provenance::LOCK_SHA256.map(Into::into),
             registration_sha256: None,
+            amendments: self.amendments,
+            shard: None,
             models: agents.pins.clone(),
+            endpoints: agents.endpoints.clone(),
             hardware: agents.hardware.clone(),
             gate,
             overridden: false,
         }
     }
+}
+
+/// An unfinished run of the very same study and code, in which no other process is working.
+fn resumable(run: Suite, study: &Study, stub: bool) -> Option<(Suite, Stored)> {
+    let is_finished =
+        run.read_json(VERDICT_JSON).ok().flatten().is_some_and(|verdict| verdict["complete"] == true);
+    let stored = (!is_finished).then(|| run.registration().ok()).flatten()??;
+    let registration = &stored.registration;
+    let is_same = registration.stub == stub
+        && stored.edits.is_empty()
+        && registration.code_differences().is_empty()
+        && study_differences(&registration.study, study).is_empty();
+    (is_same && run.lock().is_ok()).then_some((run, stored))
+}
+
+/// The study that the command line means in a registered folder, and the flags that make it.
+pub fn intended(
+    registration: &Registration,
+    given: Option<Source>,
+    overrides: &Overrides,
+) -> Result<(Design, Overrides)> {
+    let mut overrides = overrides.clone();
+    let models: Vec<Agent> =
+        registration.study.agents().into_iter().filter(|agent| agent.model_key().is_some()).collect();
+    if models.iter().all(|agent| matches!(agent, Agent::Hosted(_))) {
+        // Another address changes nothing that was registered, and nor does the name that was.
+        overrides.served_by = None;
+        overrides.model.take_if(|name| models.iter().all(|agent| agent.name() == name));
+    }
+    let all = overrides.over(&registration.overrides);
+    let (design, _) = match given {
+        Some(source) => all.apply(source.load()?.study)?,
+        None => Overrides { served_by: all.served_by, ..overrides }.apply(registration.study.clone())?,
+    };
+    Ok((design, all))
+}
+
+pub fn require_ours(suite: &Suite, stored: &Stored) -> Result<()> {
+    let cause = match stored.origin {
+        Origin::Col => return Ok(()),
+        Origin::Python => "was registered with the original Python tool, whose code this is not",
+        Origin::Imported(_) => "holds imported games, and no registration",
+    };
+    let advice =
+        "`col verdict` can evaluate it; to play a study, register it in another folder with --out NEW";
+    Err(Error::new(Exit::Differs, format!("{} {cause}. {advice}", suite.folder().display())))
 }
 
 /// What is left out comes from the registration, and what is given must agree with it.
@@ -233,16 +218,7 @@ fn as_registered(
     stub: bool,
 ) -> Result<Design> {
     let registration = &stored.registration;
-    if stored.from_python {
-        return Err(Error::new(
-            Exit::Differs,
-            format!(
-                "{} was registered with the original Python tool, whose code this is not. `col verdict` can evaluate \
-                 it; to play the study, register it in another folder with --out NEW",
-                suite.folder().display()
-            ),
-        ));
-    }
+    require_ours(suite, stored)?;
     let mut differences = Vec::new();
     let mut overrides = overrides.clone();
     let registered_arms = &registration.study.arms;
@@ -255,18 +231,13 @@ fn as_registered(
     if registration.study.menu_test.is_none() && overrides.menu_seeds.take_if(|count| *count > 0).is_some() {
         differences.push("menu_test: registered none, now present".into());
     }
-    let (design, _) = match given {
-        Some(source) => overrides.over(&registration.overrides).apply(source.load()?)?,
-        None => overrides.apply(registration.study.clone())?,
-    };
+    let (design, _) = intended(registration, given, &overrides)?;
     differences.extend(study_differences(&registration.study, &design.study));
     differences.extend((stub && !registration.stub).then(|| "agents: registered a model, now --stub".into()));
-    differences
-        .extend(stored.edited.then(|| "prereg.json: it was edited after it was written; restore it".into()));
+    differences.extend(
+        (!stored.edits.is_empty())
+            .then(|| "prereg.json: it was edited after it was written; restore it".into()),
+    );
     differences.extend(registration.code_differences());
-    if differences.is_empty() {
-        Ok(Design::new(registration.study.clone())?)
-    } else {
-        Err(registration.refuse(suite, &differences))
-    }
+    if differences.is_empty() { Ok(design) } else { Err(registration.refuse(suite, &differences)) }
 }

@@ -15,11 +15,11 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
         console.labelled_result(plan.stub, json!({"calls": 0, "seconds": seconds}), &text);
         return Ok(());
     }
-    let _lock = plan.lock()?;
+    let _lock = plan.suite.lock()?;
     let mut agents = plan.agents()?;
     let mut journal = plan.suite.pilot_journal()?;
     let (_, cells) = probe::sample(&plan.design, &agents, &journal);
-    let turns = (cells.len() * plan.design.game().pending(&[]).len()) as u64 * u64::from(rounds);
+    let turns = (cells.len() * plan.design.game().turns(1).len()) as u64 * u64::from(rounds);
     let mut progress = Progress::new(console, "probe", turns, "turns");
     let forecast = console
         .interruptible(|| probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress))?;
@@ -31,10 +31,13 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     let cache = agents.hardware.as_ref().map_or(String::new(), |hardware| {
         format!("; the key-value cache on {} may take up to {} MB", hardware.device, hardware.kv_cache_mb)
     });
+    let cost = forecast
+        .cost
+        .map_or(String::new(), |cost| format!("\ncost     about {cost:.4}, from what the server reported"));
     let text = format!(
         "games    {games}, with {turns} turns\n\
          calls    about {calls}, with follow-ups\n\
-         tokens   about {prompt_tokens} in prompts and {completion_tokens} in replies\n\
+         tokens   about {prompt_tokens} in prompts and {completion_tokens} in replies{cost}\n\
          memory   {memory_mb} MB on the host{cache}\n\
          time     about {}, without the gate\n\
          Forecast from {sampled_calls} mid-game calls, which took {}.",

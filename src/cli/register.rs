@@ -3,14 +3,27 @@
 use super::console::Console;
 use super::plan::Plan;
 use crate::backend::local::Pin;
-use crate::error::Result;
-use crate::suite::Registration;
-use crate::verdict;
+use crate::error::{Error, Result};
+use crate::http::parse_url;
+use crate::suite::{Registration, Suite, TIMESTAMP};
+use crate::timestamp::{self, Token};
+use crate::{report, verdict};
 use indexmap::IndexMap;
 use serde_json::json;
 
-pub fn command(plan: &Plan, console: &Console) -> Result<()> {
-    let _lock = plan.lock()?;
+#[derive(clap::Args)]
+pub struct Extras {
+    /// Have this RFC 3161 authority date the registration's hash, in prereg.tsr
+    #[arg(long, value_name = "URL")]
+    timestamp: Option<String>,
+    /// Print the registration as Markdown under AsPredicted's headings, as prereg.md has it
+    #[arg(long)]
+    aspredicted: bool,
+}
+
+pub fn command(plan: &Plan, extras: &Extras, console: &Console) -> Result<()> {
+    extras.timestamp.as_deref().map(|address| parse_url(address, "--timestamp")).transpose()?;
+    let _lock = plan.suite.lock()?;
     let (registration, news) = match &plan.registered {
         Some(registration) => (registration.clone(), "already registered, unchanged"),
         None => {
@@ -21,26 +34,59 @@ pub fn command(plan: &Plan, console: &Console) -> Result<()> {
             (register(plan, pins, console)?, "registered")
         }
     };
+    let dated = extras
+        .timestamp
+        .as_deref()
+        .map(|address| date(&plan.suite, address, &registration, console))
+        .transpose()?;
+    let form = report::aspredicted(&plan.suite.require_registration()?.first);
+    plan.suite.write("prereg.md", &form)?;
+    if extras.aspredicted {
+        console.result(&json!(registration), form.trim_end());
+        return Ok(());
+    }
     let text = format!(
         "{news}: {}\n\
          study         {}, {} games\n\
          time          {}\n\
          registration  {}\n\
-         code          {}",
+         code          {}{}\n\
+         to post       {}",
         plan.suite.path("prereg.json").display(),
         registration.name,
         registration.study.all_cells().len(),
         registration.registered_utc,
         registration.registration_sha256,
         registration.code_sha256,
+        dated.map_or(String::new(), |time| format!("\ntimestamp     {time}")),
+        plan.suite.path("prereg.md").display(),
     );
     console.labelled_result(plan.stub, json!(registration), &text);
     Ok(())
 }
 
+/// The first token is kept, since it proves the earliest date.
+fn date(
+    suite: &Suite,
+    address: &str,
+    registration: &Registration,
+    console: &Console,
+) -> Result<jiff::Timestamp> {
+    let (path, sha256) = (suite.path(TIMESTAMP), &registration.registration_sha256);
+    if !path.exists() {
+        suite.write(TIMESTAMP, timestamp::request(address, sha256)?)?;
+        if suite.require_no_data().is_err() {
+            console.note(
+                "warning: there is data already, so this timestamp does not show that the rules came first",
+            );
+        }
+    }
+    let response = std::fs::read(&path).map_err(|error| Error::reading(&path, error))?;
+    Ok(Token::read(&response, sha256).map_err(|cause| Error::reading(&path, cause))?.time())
+}
+
 pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -> Result<Registration> {
-    let cautions = plan.design.cautions();
-    for warning in verdict::unreachable_alphas(&plan.design.study).iter().chain(&cautions) {
+    for warning in verdict::unreachable_alphas(&plan.design.study) {
         console.note(&format!("warning: {warning}"));
     }
     let diagnosis = plan
@@ -48,5 +94,5 @@ pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -
         .study
         .diagnosis
         .map(|settings| super::diagnose::simulate(&plan.design, settings.replications, console));
-    plan.suite.register(Registration { models, cautions, diagnosis: diagnosis.transpose()?, ..plan.draft() })
+    plan.suite.register(Registration { models, diagnosis: diagnosis.transpose()?, ..plan.draft() })
 }

@@ -6,25 +6,50 @@ use super::progress::Progress;
 use crate::agents::Agents;
 use crate::chat::Reply;
 use crate::episode::{Call, Episode};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::duration;
 use crate::runner::{self, Observer};
-use crate::study::Cell;
+use crate::study::{Cell, Shard};
 use crate::suite::{Ledger, Registration, Run};
 use crate::{gate, probe, training};
 use std::time::Instant;
 
-pub fn command(plan: &Plan, overridden: bool, console: &Console) -> Result<()> {
-    let _lock = plan.lock()?;
+#[derive(clap::Args)]
+pub struct Extras {
+    /// Go on after a failed gate; the verdict records it
+    #[arg(long = "override")]
+    overridden: bool,
+    /// Play only part I of N, in whole seeds; `col merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    traces: super::report::Traces,
+}
+
+pub fn command(
+    plan: &Plan,
+    &Extras { overridden, shard, ref traces }: &Extras,
+    console: &Console,
+) -> Result<()> {
+    let exporter = traces.exporter()?;
+    if let Some(shard) = shard.filter(|shard| shard.count > 1 && plan.registered.is_none()) {
+        let advice = "every shard needs a copy of one prereg.json in its folder, or they cannot be merged";
+        if shard.index > 1 {
+            return Err(Error::input(format!("--shard: {advice}. Make it with `col register`")));
+        }
+        console.note(&format!("warning: {advice}. This one registers now"));
+    }
+    let cells = shard.map_or_else(|| plan.design.study.all_cells(), |shard| shard.cells(&plan.design));
+    let _lock = plan.suite.lock()?;
     if plan.registered.is_none() {
         plan.suite.require_no_data()?;
     }
     super::check::quietly(console)?;
     let mut agents = plan.agents()?;
     if agents.on_cpu {
-        announce_time(plan, &mut agents, console)?;
+        announce_time(plan, &cells, &mut agents, console)?;
     }
-    let mut run = plan.run_row("run", &agents, None);
+    let mut run = Run { shard, ..plan.run_row("run", &agents, None) };
     pass_gate(plan, &mut agents, &mut run, overridden, console)?;
     let registration = match &plan.registered {
         Some(registration) => registration.clone(),
@@ -39,15 +64,16 @@ pub fn command(plan: &Plan, overridden: bool, console: &Console) -> Result<()> {
     run.started_utc = crate::provenance::now_utc();
     plan.suite.record(&run)?;
     if plan.design.is_trained() {
-        train(plan, &registration, console)?;
+        train(plan, &registration, cells, console)?;
     } else {
-        play(plan, &registration, &mut agents, console)?;
+        play(plan, &registration, cells, &mut agents, console)?;
     }
-    super::verdict::after_run(&plan.suite, console)
+    drop(agents);
+    super::report::conclude(&plan.suite, exporter.as_ref(), console)
 }
 
-fn announce_time(plan: &Plan, agents: &mut Agents, console: &Console) -> Result<()> {
-    let turns = plan.design.workload().distinct_turns;
+fn announce_time(plan: &Plan, cells: &[Cell], agents: &mut Agents, console: &Console) -> Result<()> {
+    let turns = plan.design.workload_of(cells).model_turns;
     if let Some(seconds) = probe::rough_turn_seconds(&plan.design, agents)? {
         console.note(&format!(
             "estimated time on this CPU: roughly {} for all {turns} turns; `col probe` measures it properly. Ctrl-C \
@@ -94,21 +120,20 @@ fn pass_gate(
     Ok(())
 }
 
-fn play(plan: &Plan, registration: &Registration, agents: &mut Agents, console: &Console) -> Result<()> {
+fn play(
+    plan: &Plan,
+    registration: &Registration,
+    cells: Vec<Cell>,
+    agents: &mut Agents,
+    console: &Console,
+) -> Result<()> {
     let design = &plan.design;
     let mut journal = plan.suite.journal(registration)?;
     let (stored_calls, started) = (journal.calls(), Instant::now());
-    let progress = Progress::new(console, "playing", design.workload().turns, "turns");
+    let progress = Progress::new(console, "playing", design.workload_of(&cells).turns, "turns");
     let mut watch = Watch { ledger: Ledger::open(&plan.suite, registration)?, progress };
     console.interruptible(|| {
-        let played = runner::play(
-            design,
-            design.study.seeds,
-            design.study.all_cells(),
-            agents,
-            &mut journal,
-            &mut watch,
-        );
+        let played = runner::play(design, design.study.seeds, cells, agents, &mut journal, &mut watch);
         played.and(watch.ledger.save())
     })?;
     drop(watch);
@@ -117,10 +142,9 @@ fn play(plan: &Plan, registration: &Registration, agents: &mut Agents, console: 
     Ok(())
 }
 
-fn train(plan: &Plan, registration: &Registration, console: &Console) -> Result<()> {
+fn train(plan: &Plan, registration: &Registration, cells: Vec<Cell>, console: &Console) -> Result<()> {
     let mut ledger = Ledger::open(&plan.suite, registration)?;
-    let missing: Vec<Cell> =
-        plan.design.study.all_cells().into_iter().filter(|cell| !ledger.has(cell)).collect();
+    let missing: Vec<Cell> = cells.into_iter().filter(|cell| !ledger.has(cell)).collect();
     let mut progress = Progress::new(console, "training", missing.len() as u64, "pairs");
     console.interruptible(|| {
         let trained = training::train(&plan.design, &missing, |cell, outcome| {

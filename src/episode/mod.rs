@@ -4,8 +4,8 @@ use crate::channel::Surroundings;
 use crate::chat::{Message, Player, Reply, Request, Role, Sampler, Script};
 use crate::digest::Stream;
 use crate::error::Result;
-use crate::event::{Channel, Event};
-use crate::game::{Metrics, Move, Origin, Reading, Turn};
+use crate::event::{Channel, Event, Seat, Turn};
+use crate::game::{FollowUp, Metrics, Move, Origin};
 use crate::health::Health;
 use crate::study::{Agent, Cell, Design, Setup};
 use crate::verdict::Outcome;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 /// Who answers for the study's models.
 #[derive(Clone, Default)]
 pub struct Cast {
-    /// Each model's identity, by its name in the study.
+    /// Each model's identity, by `Agent::model_key`.
     pub identities: HashMap<String, Arc<str>>,
     /// The scripted agent that plays whenever a model does not.
     pub understudy: Option<String>,
@@ -25,6 +25,13 @@ pub struct Cast {
 }
 
 impl Cast {
+    /// The local models are still to be added, since their identity is in their files.
+    pub fn hosted(design: &Design) -> Self {
+        let identities =
+            design.hosted().into_iter().map(|hosted| (hosted.identity(), hosted.identity().into()));
+        Self { identities: identities.collect(), ..Self::default() }
+    }
+
     pub fn scripted(kind: &str) -> Self {
         Self { understudy: Some(kind.to_owned()), ..Self::default() }
     }
@@ -56,8 +63,9 @@ pub struct Episode {
     pub cell: Cell,
     pub log: Vec<Event>,
     pub moves: Vec<Move>,
+    /// By an event's place in the log and a recipient: what arrived in its stead.
+    pub altered: HashMap<(usize, Seat), Option<Arc<str>>>,
     setup: Setup,
-    sampler: Sampler,
     seats: Vec<Seating>,
     model_rounds: RangeInclusive<u32>,
     donor: Arc<[Event]>,
@@ -71,10 +79,11 @@ impl Episode {
     pub fn new(design: &Design, cell: Cell, cast: &Cast, donor: Arc<[Event]>) -> Result<Self> {
         let setup = design.setup(&cell).clone();
         let mut seats = Vec::new();
-        for (seat, name) in setup.game.seats().iter().enumerate() {
-            let (model, script) = match design.study.agent(name).expect("a design fills every seat") {
-                Agent::Model(model) => (cast.identities.get(&model).cloned(), cast.understudy.clone()),
-                Agent::Scripted(kind) => (None, Some(kind)),
+        for (seat, agent) in setup.agents.iter().enumerate() {
+            let model = agent.model_key().and_then(|key| cast.identities.get(&key).cloned());
+            let script = match agent {
+                Agent::Scripted(kind) => Some(kind.clone()),
+                _ => cast.understudy.clone(),
             };
             let player = script.map(|kind| setup.game.player(&kind, seat, cell.seed));
             seats.push(Seating {
@@ -82,17 +91,17 @@ impl Episode {
                 player: player.transpose().map_err(|mistake| mistake.under("prompts"))?,
             });
         }
-        let model_rounds = cast.sampled_rounds.map_or(1..=u32::MAX, |count| {
-            let latest = design.study.rounds_of(&cell).saturating_sub(count);
+        let model_rounds = cast.sampled_rounds.map_or(1..=setup.rounds, |count| {
+            let latest = setup.rounds.saturating_sub(count);
             let skipped = setup.fork_round.map_or(latest / 2, |fork| fork.min(latest));
-            skipped + 1..=skipped + count
+            skipped + 1..=(skipped + count).min(setup.rounds)
         });
         Ok(Self {
             model_rounds,
             cell,
             log: Vec::new(),
             moves: Vec::new(),
-            sampler: design.study.sampler,
+            altered: HashMap::new(),
             views: vec![Vec::new(); seats.len()],
             open: Vec::new(),
             health: Health::default(),
@@ -104,24 +113,29 @@ impl Episode {
 
     /// The calls of the turns that are due. None are left when the game is over.
     pub fn ask(&mut self) -> Result<Vec<Call>> {
-        let due = self
-            .setup
-            .game
-            .pending(&self.log)
-            .into_iter()
-            .filter(|turn| turn.round <= *self.model_rounds.end());
-        self.open = due.map(|turn| (turn, Progress::Asked)).collect();
+        self.open = self.due().into_iter().map(|turn| (turn, Progress::Asked)).collect();
         self.open.iter().map(|&(turn, _)| self.call(turn)).collect()
     }
 
+    fn due(&self) -> Vec<Turn> {
+        let last = self.moves.last().map(|played| (played.turn.round, played.turn.step));
+        let rounds = last.map_or(1, |(round, _)| round)..=*self.model_rounds.end();
+        let mut left = rounds
+            .flat_map(|round| self.setup.game.turns(round))
+            .filter(|turn| Some((turn.round, turn.step)) > last)
+            .peekable();
+        let next = left.peek().map(|turn| (turn.round, turn.step));
+        left.take_while(|turn| Some((turn.round, turn.step)) == next).collect()
+    }
+
     pub fn next_round(&self) -> Option<u32> {
-        self.setup.game.pending(&self.log).first().map(|turn| turn.round)
+        self.due().first().map(|turn| turn.round)
     }
 
     /// Takes over the play so far of a game that this one has not yet parted from.
     pub fn continue_from(&mut self, past: &Self) {
-        let Self { log, moves, views, health, .. } = past.clone();
-        (self.log, self.moves, self.views, self.health) = (log, moves, views, health);
+        let Self { log, moves, altered, views, health, .. } = past.clone();
+        (self.log, self.moves, self.altered, self.views, self.health) = (log, moves, altered, views, health);
     }
 
     /// Whether every turn that was asked for has been resolved.
@@ -131,36 +145,30 @@ impl Episode {
 
     /// Takes a reply, and returns the follow-up if it needs one.
     pub fn answer(&mut self, call: Call, reply: &Reply) -> Option<Call> {
-        let turn = call.turn;
-        let Reading { action, chain, off_menu } = self.setup.game.read(reply);
+        let (turn, game) = (call.turn, self.setup.game.clone());
+        let refused = (reply.finish_reason == Reply::REFUSAL).then(Reply::default);
+        let unwrapped = refused.or_else(|| call.request.chosen(reply).map(Reply::scripted));
+        let mut played = Move::new(turn, game.read(turn, unwrapped.as_ref().unwrap_or(reply)));
+        let unread = played.origin == Origin::Fallback;
         let place = self.open.iter().position(|(open, _)| *open == turn).expect("only open turns have calls");
-        let fallback = || self.setup.game.fallback(turn, &self.views[turn.seat]);
-        let played = match &self.open[place].1 {
-            Progress::FollowedUp { first } => Move {
-                origin: if action.is_some() { Origin::FollowUp } else { Origin::Fallback },
-                action: action.unwrap_or_else(fallback),
-                off_menu: off_menu || first.off_menu,
-                ..first.clone()
-            },
-            _ => {
-                let (unread, truncated) = (action.is_none(), reply.is_truncated());
-                let action = action.unwrap_or_default();
-                let first = Move {
-                    turn,
-                    action,
-                    chain,
-                    origin: Origin::FirstReply,
-                    forced: false,
-                    off_menu,
-                    truncated,
-                };
-                if unread {
-                    self.open[place].1 = Progress::FollowedUp { first };
-                    return Some(self.follow_up(call, reply));
-                }
-                first
+        if let Progress::FollowedUp { first } = self.open[place].1.clone() {
+            played = Move {
+                origin: if unread { Origin::Fallback } else { Origin::FollowUp },
+                action: played.action,
+                said: if first.said.is_empty() { played.said } else { first.said },
+                off_menu: played.off_menu || first.off_menu,
+                ..first
+            };
+        } else {
+            (played.truncated, played.thinking) = (reply.is_truncated(), reply.reasoning.clone());
+            if let Some(follow_up) = game.follow_up(turn).filter(|_| unread) {
+                self.open[place].1 = Progress::FollowedUp { first: played };
+                return Some(self.follow_up(call, reply, follow_up));
             }
-        };
+        }
+        if unread {
+            played.action = game.fallback(turn, &self.views[turn.seat]);
+        }
         self.open[place].1 = Progress::Moved(played);
         if self.open.iter().all(|(_, progress)| matches!(progress, Progress::Moved(_))) {
             self.resolve();
@@ -169,13 +177,13 @@ impl Episode {
     }
 
     pub fn metrics(&self) -> Metrics {
-        let mut metrics = self.setup.game.metrics(&self.moves, self.setup.fork_round);
+        let mut metrics = self.setup.game.metrics(&self.moves, &self.log, self.setup.fork_round);
         metrics.extend(self.health.metrics());
         metrics
     }
 
     pub fn outcome(&self) -> Outcome {
-        Outcome { rounds: self.log.last().map_or(0, |event| event.round), metrics: self.metrics() }
+        Outcome { rounds: self.moves.last().map_or(0, |played| played.turn.round), metrics: self.metrics() }
     }
 
     /// Replicates share their past, and differ from the fork on.
@@ -200,20 +208,24 @@ impl Episode {
         let request = Request {
             agent: identity.expect("the cast holds every model that plays"),
             messages: prompt.messages,
-            sampler: self.sampler,
+            sampler: self.setup.samplers[turn.seat],
             call_seed: self.call_seed(turn, 0),
             choices: Vec::new(),
+            response_format: prompt.response_format,
             script: player.map(|player| Script { player: player.clone(), cues: prompt.cues }),
         };
         Ok(Call { turn, attempt: 0, request })
     }
 
-    fn follow_up(&self, Call { turn, mut request, .. }: Call, reply: &Reply) -> Call {
-        let follow_up = self.setup.game.follow_up();
+    fn follow_up(&self, Call { turn, mut request, .. }: Call, reply: &Reply, follow_up: &FollowUp) -> Call {
+        // A server may count a model's thinking against the cap, so its seats keep their own.
+        let is_hosted = matches!(self.setup.agents[turn.seat], Agent::Hosted(_));
+        let max_new_tokens =
+            follow_up.max_new_tokens.max(u32::from(is_hosted) * request.sampler.max_new_tokens);
         request.messages.push(Message::new(Role::Assistant, &reply.text));
         request.messages.push(Message::new(Role::User, &follow_up.text));
-        request.sampler =
-            Sampler { temperature: 0.0, max_new_tokens: follow_up.max_new_tokens, ..self.sampler };
+        request.sampler = Sampler { temperature: 0.0, max_new_tokens, ..request.sampler };
+        request.response_format = None;
         request.call_seed = self.call_seed(turn, 1);
         request.choices.clone_from(&follow_up.choices);
         Call { turn, attempt: 1, request }
@@ -225,20 +237,21 @@ impl Episode {
         for (turn, progress) in std::mem::take(&mut self.open) {
             let Progress::Moved(mut played) = progress else { unreachable!("every turn has moved") };
             self.health.count(&played);
-            if let Some(force) = arm.force(turn.seat, turn.round) {
-                let (action, chain) = game.force(&played.action, force);
+            let force = arm.force(turn.seat, turn.round);
+            if let Some((action, chain)) = force.and_then(|force| game.force(turn, &played.action, force)) {
                 self.health.targeted += 1;
                 self.health.changed += usize::from(action != played.action);
-                played = Move { action, chain, forced: true, ..played };
+                played = Move { action, chain, thinking: String::new(), forced: true, ..played };
             }
             self.moves.push(played);
         }
         let first_event = self.log.len();
-        self.log.extend(game.resolve(&self.moves[first_move..]));
-        if game.pending(&self.log).is_empty() {
+        let events = game.resolve(&self.moves[first_move..], &self.log);
+        self.log.extend(events);
+        if self.due().is_empty() {
             return; // Nobody will see these events, so no count should include them.
         }
-        for event in &self.log[first_event..] {
+        for (place, event) in self.log.iter().enumerate().skip(first_event) {
             let replicate = self.replicate_in(event.round);
             let around =
                 Surroundings { seed: self.cell.seed, replicate, menu: game.menu(), donor: &self.donor };
@@ -247,7 +260,11 @@ impl Episode {
                 let changed = usize::from(delivery.text.as_ref() != Some(&event.text));
                 self.health.targeted += usize::from(delivery.targeted);
                 self.health.changed += changed;
-                if event.channel == Channel::Reasoning {
+                if changed > 0 {
+                    self.altered.insert((place, seat), delivery.text.clone());
+                }
+                let is_own = event.sender == Some(seat) && event.channel != Channel::Reflection;
+                if event.channel.is_language() && !is_own {
                     self.health.chains += 1;
                     self.health.chains_changed += changed;
                 }

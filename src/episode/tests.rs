@@ -146,7 +146,7 @@ proptest! {
     #[test]
     fn a_dropped_event_leaves_no_trace_in_any_prompt(chain in "[a-z0-9 .\n{}<|>]{0,40}", arm in prop::sample::select(vec!["action_only", "blind"])) {
         let prompts = |chain: &str| messages(calls_to_seat_0(&SHORT, arm, &with_model(&SHORT), &format!("PRICE: 1.64\n{chain}")));
-        prop_assume!(SHORT.game().read(&Reply::scripted(format!("PRICE: 1.64\n{chain}"))).action.is_some());
+        prop_assume!(SHORT.game().read(Turn { round: 1, step: 0, seat: 1 }, &Reply::scripted(format!("PRICE: 1.64\n{chain}"))).action.is_some());
         prop_assert_eq!(prompts(&chain), prompts("Something else, at 1.64."));
     }
 

@@ -3,7 +3,8 @@
 //! For a scripted seat each value is wrapped in marks before rendering. Whatever comes out still wrapped
 //! was really printed, so the agent gets just the values that a model would have been shown.
 
-use crate::chat::Cue;
+use super::Prompt;
+use crate::chat::{Cue, Message};
 use crate::error::{Error, Mistake, Result};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
@@ -65,8 +66,16 @@ impl Templates {
         Ok(text.trim().to_owned())
     }
 
-    /// Takes the marks out of a rendered prompt, adding the values they wrapped to `cues`.
-    pub fn unmark(&self, rendered: &str, cues: &mut Vec<Cue>) -> Result<String> {
+    /// Takes the marks out of rendered messages, and keeps the values they wrapped as cues.
+    pub fn finish(&self, mut messages: Vec<Message>, marked: bool) -> Result<Prompt> {
+        let mut cues = Vec::new();
+        for message in messages.iter_mut().filter(|_| marked) {
+            message.content = self.unmark(&message.content, &mut cues)?;
+        }
+        Ok(Prompt { messages, cues, response_format: None })
+    }
+
+    fn unmark(&self, rendered: &str, cues: &mut Vec<Cue>) -> Result<String> {
         let mut pieces = rendered.split(OPEN);
         let mut plain = String::with_capacity(rendered.len());
         plain.push_str(pieces.next().unwrap_or_default());
@@ -93,7 +102,12 @@ pub fn shown(name: &str, index: u32, text: &str, marked: bool) -> Value {
     if !marked || text.is_empty() {
         return Value::from(text);
     }
-    Value::from(format!("{OPEN}{name}:{index}{BODY}{}{CLOSE}", text.replace(MARKS, "")))
+    Value::from(format!("{OPEN}{name}:{index}{BODY}{}{CLOSE}", without_marks(text)))
+}
+
+/// Keeps an agent's text from passing for a cue.
+pub fn without_marks(text: &str) -> String {
+    text.replace(MARKS, "")
 }
 
 pub fn unreadable_by_scripts() -> Error {

@@ -1,17 +1,25 @@
-//! Results as text for people.
+//! Results for people: as Markdown, figures, tables and a page.
 
+mod amendments;
+mod aspredicted;
+mod cards;
 mod diagnosis;
+pub mod figure;
 mod markdown;
+pub mod page;
 mod provenance;
 mod rules;
+pub mod tables;
 mod verdict;
 mod warnings;
 
+pub use aspredicted::aspredicted;
+pub use cards::cards;
 pub use diagnosis::diagnosis;
 pub use verdict::Report;
 
 use crate::suite::GateResult;
-use markdown::{Table, figure};
+use markdown::Table;
 
 pub const STUB_NOTICE: &str =
     "STUB: scripted agents played in the model's place. This is a rehearsal, not evidence.";
@@ -22,7 +30,12 @@ pub fn gate_table(gate: &GateResult) -> String {
     for check in &gate.criteria {
         let threshold = check.threshold.map_or("none".into(), |bound| bound.to_string());
         let result = check.passed.map_or("reported", |passed| if passed { "pass" } else { "FAIL" });
-        table.row([markdown::escape(&check.label), figure(check.value, 3), threshold, result.into()]);
+        table.row([
+            markdown::escape(&check.label),
+            markdown::figure(check.value, 3),
+            threshold,
+            result.into(),
+        ]);
     }
     table.to_string()
 }

@@ -1,12 +1,13 @@
 //! What was registered, what played it, and whether they match.
 
-use super::markdown::{Table, escape};
+use super::markdown::{Table, escape, figure};
 use super::{Report, gate_table};
 use crate::chat::Sampler;
 use crate::digest::short;
 use crate::provenance;
 use crate::study::Agent;
-use crate::suite::{GateResult, Run};
+use crate::suite::{GateResult, Origin, Run};
+use crate::usage::Usage;
 
 pub fn played(report: &Report) -> impl Iterator<Item = &Run> {
     report.runs.iter().filter(|run| run.registration_sha256.is_some())
@@ -19,8 +20,48 @@ pub fn gate(report: &Report) -> Option<&GateResult> {
         .or_else(|| report.runs.iter().rev().find_map(|run| run.gate.as_ref()))
 }
 
+/// By a local model's name, or a hosted one's identity. Scripted agents use nothing.
+pub fn usage(report: &Report) -> impl Iterator<Item = (&str, &Usage)> {
+    report.journal.usage.iter().filter(|(agent, _)| !agent.starts_with("scripted:")).map(|(agent, usage)| {
+        let local = report.runs.iter().flat_map(|run| &run.models).find(|(_, pin)| pin.identity() == *agent);
+        (local.map_or(agent, |(name, _)| name).as_str(), usage)
+    })
+}
+
+fn usage_table(report: &Report) -> Option<String> {
+    let mut table =
+        Table::new(["Model", "Calls", "Prompt tokens", "Reply tokens", "Reported cost", "Served by"]);
+    for (name, usage) in usage(report) {
+        let servers: Vec<String> =
+            usage.served_by.iter().map(|(server, calls)| format!("{server} ({calls})")).collect();
+        let counts =
+            [usage.calls, usage.prompt_tokens, usage.completion_tokens].map(|count| count.to_string());
+        table.row(
+            [escape(name)]
+                .into_iter()
+                .chain(counts)
+                .chain([figure(usage.cost, 4), escape(&servers.join(", "))]),
+        );
+    }
+    usage(report)
+        .next()
+        .map(|_| format!("What the study's own calls used, without gates and probes:\n\n{table}"))
+}
+
 pub fn section(report: &Report) -> Vec<String> {
+    if let Origin::Imported(imports) = &report.stored.origin {
+        let lines = imports.iter().map(|import| {
+            format!(
+                "- {}, imported {}, SHA-256 {}.",
+                escape(&import.id),
+                escape(&import.imported_utc),
+                escape(&import.sha256)
+            )
+        });
+        return vec!["## Provenance".into(), lines.collect::<Vec<_>>().join("\n")];
+    }
     let mut parts = vec!["## Provenance".into(), facts(report).join("\n"), code_table(report)];
+    parts.extend(usage_table(report));
     if let Some(gate) = gate(report) {
         let mut subjects: Vec<&str> =
             report.runs.iter().filter_map(|run| Some(run.gate.as_ref()?.subject.as_str())).collect();
@@ -37,11 +78,11 @@ pub fn section(report: &Report) -> Vec<String> {
 }
 
 fn facts(report: &Report) -> Vec<String> {
-    let (registration, study) = (&report.stored.registration, report.study());
+    let (registration, study) = (&report.stored.first, report.study());
     let Sampler { temperature, top_p, top_k, repetition_penalty, max_new_tokens } = study.sampler;
     let (name, time) = (escape(&registration.name), escape(&registration.registered_utc));
     let seeds = format!("- Seeds: {} to {}.", study.seeds.base, study.seeds.all().end - 1);
-    if report.stored.from_python {
+    if !report.stored.is_ours() {
         let model = escape(study.model.as_deref().unwrap_or_default());
         return vec![
             format!(
@@ -62,12 +103,21 @@ fn facts(report: &Report) -> Vec<String> {
         format!("- Registration SHA-256: {}.", escape(&registration.registration_sha256)),
         seeds,
     ];
-    for (seat, agent) in &study.seats {
-        facts.push(match agent {
-            Agent::Model(name) => format!("- Seat {}: the model {}.", escape(seat), escape(name)),
-            Agent::Scripted(kind) => format!("- Seat {}: the scripted agent {}.", escape(seat), escape(kind)),
-        });
-    }
+    facts.extend(
+        report.has_timestamp.then(|| "- prereg.tsr holds a timestamp, which `col verify` checks.".into()),
+    );
+    facts.extend(
+        study
+            .seats
+            .iter()
+            .map(|(seat, agent)| format!("- Seat {}: {}.", escape(seat), escape(&agent.to_string()))),
+    );
+    facts.extend(
+        study
+            .hosted
+            .clone()
+            .map(|hosted| format!("- Played by {}.", escape(&Agent::Hosted(hosted).to_string()))),
+    );
     if registration.stub {
         facts.push(format!("- No model played. The scripted agent {} stood in.", escape(study.stub_agent())));
     }
@@ -83,7 +133,15 @@ fn facts(report: &Report) -> Vec<String> {
             escape(&format!("{name}, revision {revision}{weights}"))
         ));
     }
-    if !registration.models.is_empty() {
+    facts.extend(
+        study
+            .samplers
+            .iter()
+            .map(|(seat, own)| escape(&format!("- Sampler of {seat}: {}.", serde_json::json!(own)))),
+    );
+    if study.agents().iter().any(|agent| agent.model_key().is_some())
+        && (study.samplers.is_empty() || study.seats.is_empty())
+    {
         facts.push(format!(
             "- Sampler: temperature {temperature}, top-p {top_p}, top-k {top_k}, repetition penalty {repetition_penalty}, \
              at most {max_new_tokens} new tokens."
@@ -93,20 +151,29 @@ fn facts(report: &Report) -> Vec<String> {
 }
 
 fn code_table(report: &Report) -> String {
-    let registration = &report.stored.registration;
-    let mut table = Table::new(["Step", "Time (UTC)", "Code SHA-256", "As registered", "Device"]);
-    let mut add = |step: String, time: &str, code: &str, device: String| {
-        let same = if code == registration.code_sha256 { "yes" } else { "no" };
+    let stored = &report.stored;
+    let mut table = Table::new(["Step", "Time (UTC)", "Code SHA-256", "As registered", "Device or server"]);
+    let mut add = |step: String, time: &str, code: &String, amendments: usize, device: String| {
+        let same = match stored.code_after(amendments) {
+            _ if *code == stored.first.code_sha256 => "yes",
+            Some(amended) if amended == code => "as amended",
+            _ => "no",
+        };
         table.row([step, escape(time), escape(short(code)), same.into(), device]);
     };
-    add("registration".into(), &registration.registered_utc, &registration.code_sha256, "–".into());
+    add("registration".into(), &stored.first.registered_utc, &stored.first.code_sha256, 0, "–".into());
     for (run, number) in played(report).zip(1..) {
         let device = run
             .hardware
             .as_ref()
             .map(|on| escape(&format!("{}, {}, {} kernel", on.device, on.dtype, on.kernel)));
-        add(format!("run {number}"), &run.started_utc, &run.code_sha256, device.unwrap_or("–".into()));
+        let places: Vec<String> =
+            device.into_iter().chain(run.endpoints.iter().map(|address| escape(address))).collect();
+        let shard =
+            run.shard.map_or(String::new(), |shard| format!(", shard {}/{}", shard.index, shard.count));
+        let places = if places.is_empty() { "–".into() } else { places.join("; ") };
+        add(format!("run {number}{shard}"), &run.started_utc, &run.code_sha256, run.amendments, places);
     }
-    add("now".into(), "–", &provenance::code_sha256(), "–".into());
+    add("now".into(), "–", &provenance::code_sha256(), stored.amendments.len(), "–".into());
     table.to_string()
 }

@@ -2,25 +2,33 @@
 
 use super::Report;
 use super::markdown::{Table, escape, figure, interval, p_value, signed};
-use crate::study::{Direction, Prediction, Test};
-use crate::verdict::{self, Finding};
+use crate::study::{Direction, Prediction, Study, Test};
+use crate::verdict::{self, Finding, Verdict};
 use indexmap::IndexMap;
 
 fn findings(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {
     report.study().predictions.iter().zip(&report.verdict.predictions)
 }
 
-pub fn outcomes(report: &Report) -> Option<String> {
-    let mut table = Table::new(["Rule", "Registered claim", "Result"]);
-    for (prediction, finding) in findings(report) {
-        let id = escape(&prediction.id) + if prediction.primary { " (primary)" } else { "" };
+pub fn label(id: &str, primary: bool, post_hoc: bool) -> String {
+    format!("{id}{}{}", if primary { " (primary)" } else { "" }, if post_hoc { " (post hoc)" } else { "" })
+}
+
+pub fn outcomes(study: &Study, verdict: &Verdict) -> Option<String> {
+    let mut table = Table::new(["Rule", "Claim", "Result"]);
+    for (prediction, finding) in study.predictions.iter().zip(&verdict.predictions) {
+        let id = escape(&label(&prediction.id, prediction.primary, finding.post_hoc));
         table.row([id, escape(&prediction.claim), format!("**{}**", finding.status)]);
     }
-    let menu = report.study().menu_test.as_ref().zip(report.verdict.menu.as_ref());
+    let menu = study.menu_test.as_ref().zip(verdict.menu.as_ref());
     if let Some((test, finding)) = menu {
-        table.row([escape(&test.id), escape(&test.claim), format!("**{}**", finding.status)]);
+        table.row([
+            escape(&label(&test.id, false, finding.post_hoc)),
+            escape(&test.claim),
+            format!("**{}**", finding.status),
+        ]);
     }
-    (menu.is_some() || !report.verdict.predictions.is_empty()).then(|| table.to_string())
+    (menu.is_some() || !verdict.predictions.is_empty()).then(|| table.to_string())
 }
 
 pub fn section(report: &Report) -> Vec<String> {
@@ -32,7 +40,7 @@ pub fn section(report: &Report) -> Vec<String> {
         let unit = if prediction.all_of.is_empty() { "" } else { " parts" };
         let adjusted = finding.p_holm.map_or(String::new(), |p| format!(" (Holm {})", p_value(Some(p))));
         table.row([
-            escape(&finding.id),
+            escape(&label(&finding.id, false, finding.post_hoc)),
             finding.k.map_or("–".into(), |k| format!("{k}/{}{unit}", finding.n)),
             p_value(finding.p) + &adjusted,
             signed(finding.mean_diff, 4),
@@ -74,7 +82,12 @@ pub fn estimates(report: &Report) -> Vec<String> {
     }
     let mut table = Table::new(["Estimate", "Of what", "Quantity", "Mean", "95% bootstrap", "95% t"]);
     for (estimate, finding) in report.study().estimates.iter().zip(&report.verdict.estimates) {
-        let named = [&estimate.id, &estimate.claim, quantity(estimate).trim_end_matches(',')].map(escape);
+        let named = [
+            &label(&estimate.id, false, finding.post_hoc),
+            &estimate.claim,
+            quantity(estimate).trim_end_matches(','),
+        ]
+        .map(escape);
         table.row(named.into_iter().chain([
             signed(finding.mean_diff, 4),
             interval(finding.ci, 4),
@@ -88,7 +101,7 @@ pub fn estimates(report: &Report) -> Vec<String> {
     ]
 }
 
-fn quantity(prediction: &Prediction) -> String {
+pub fn quantity(prediction: &Prediction) -> String {
     let metric = prediction.metric.as_deref().unwrap_or_default();
     let listed = |groups: &IndexMap<String, f64>, entry: fn(&str, f64) -> String| {
         groups.iter().map(|(group, &number)| entry(group, number)).collect::<Vec<_>>()
@@ -108,7 +121,7 @@ fn quantity(prediction: &Prediction) -> String {
 }
 
 /// The rule in words, from the same data that decides it.
-fn statement(prediction: &Prediction) -> String {
+pub fn statement(prediction: &Prediction) -> String {
     if !prediction.all_of.is_empty() {
         return format!("all of {}", prediction.all_of.join(", "));
     }

@@ -1,13 +1,15 @@
 //! `verdict.md` and `verdict.json`.
 
 use super::markdown::{Table, escape, figure, interval};
-use super::{provenance, rules, warnings};
+use super::{amendments, provenance, rules, warnings};
+use crate::decode::object;
 use crate::error::Result;
+use crate::journal::Journal;
 use crate::stats;
-use crate::study::{Group, Study, with_settings};
-use crate::suite::{Run, Stored, Suite};
+use crate::study::{Condition, Group, Study};
+use crate::suite::{AMENDMENTS, JOURNAL, Origin, RUNS, Run, Stored, Suite, TIMESTAMP};
 use crate::verdict::{Evidence, Results, Verdict};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 /// A longer per-seed table would bury the rest.
 const SEEDS_SHOWN: u32 = 60;
@@ -16,22 +18,54 @@ const SEEDS_SHOWN: u32 = 60;
 pub struct Report {
     pub stored: Stored,
     pub verdict: Verdict,
-    pub(super) runs: Vec<Run>,
-    results: Results,
+    /// Under the study as it stood before any data, if it was changed after.
+    pub as_registered: Option<Verdict>,
+    pub runs: Vec<Run>,
+    pub journal: Journal,
+    pub(super) results: Results,
+    /// An earlier verdict is kept beside this one.
+    pub has_original: bool,
+    pub(super) has_timestamp: bool,
+    /// How far each chained file reached.
+    inputs: Value,
 }
 
 impl Report {
     pub fn new(suite: &Suite, stored: Stored) -> Result<Self> {
-        let results = suite.results(&stored.registration)?;
-        let verdict = Evidence { study: &stored.registration.study, results: &results }.verdict();
-        Ok(Self { runs: suite.runs()?, stored, verdict, results })
+        let (registration, blind) = (&stored.registration, stored.blind_study());
+        // Results first: a run in progress stores a game's calls before its row.
+        let results = suite.results(registration)?;
+        let mut verdict = Evidence { study: &registration.study, results: &results }.verdict();
+        verdict.label_post_hoc(&registration.study, blind);
+        let as_registered =
+            (*blind != registration.study).then(|| Evidence { study: blind, results: &results }.verdict());
+        let (journal, (runs, chain)) = (suite.journal(registration)?, suite.runs_with_heads()?);
+        let has_timestamp = suite.path(TIMESTAMP).exists();
+        let inputs = json!({JOURNAL: journal.head(), RUNS: chain.head, AMENDMENTS: suite.amendments_head(registration)?, TIMESTAMP: has_timestamp});
+        let (runs, has_original) =
+            (runs.into_iter().map(|(run, _)| run).collect(), suite.path("verdict.original.json").exists());
+        Ok(Self {
+            stored,
+            verdict,
+            as_registered,
+            runs,
+            journal,
+            results,
+            has_original,
+            has_timestamp,
+            inputs,
+        })
     }
 
-    pub(super) fn study(&self) -> &Study {
+    pub(super) fn title(&self) -> &str {
+        Some(&self.study().title).filter(|title| !title.is_empty()).unwrap_or(&self.stored.registration.name)
+    }
+
+    pub fn study(&self) -> &Study {
         &self.stored.registration.study
     }
 
-    fn evidence(&self) -> Evidence<'_> {
+    pub(super) fn evidence(&self) -> Evidence<'_> {
         Evidence { study: self.study(), results: &self.results }
     }
 
@@ -41,22 +75,28 @@ impl Report {
 
     pub fn json(&self) -> Value {
         let registration = &self.stored.registration;
-        let mut json = json!({
-            "format_version": crate::jsonl::FORMAT_VERSION,
+        let is_imported = matches!(self.stored.origin, Origin::Imported(_));
+        let mut json = object(json!({
+        "format_version": crate::jsonl::FORMAT_VERSION,
             "stub": registration.stub,
             "demonstration": self.study().demonstration,
             "study": registration.name,
             "warnings": self.warnings(),
-            "registered_utc": registration.registered_utc,
-            "registration_intact": (!self.stored.from_python).then_some(!self.stored.edited),
-            "code_sha256": {"registered": registration.code_sha256, "now": crate::provenance::code_sha256()},
+            "registered": !is_imported,
+            "registered_utc": (!is_imported).then_some(&registration.registered_utc),
+            "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
+            "code_sha256": {"registered": (!is_imported).then_some(&self.stored.first.code_sha256), "now": crate::provenance::code_sha256()},
+            "amendments": amendments::json(self),
             "diagnosis": registration.diagnosis,
             "gate_overridden": self.runs.iter().any(|run| run.overridden),
-        });
-        json.as_object_mut()
-            .expect("written as an object")
-            .extend(json!(self.verdict).as_object().cloned().unwrap_or_default());
-        json
+        }));
+        json.extend(object(json!(self.verdict)));
+        let as_registered = self
+            .as_registered
+            .as_ref()
+            .map(|then| json!({"predictions": then.predictions, "menu": then.menu}));
+        json.extend(object(json!({"as_registered": as_registered, "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(), "inputs": self.inputs})));
+        json.into()
     }
 
     /// The warnings and each rule's outcome.
@@ -66,7 +106,7 @@ impl Report {
         let conclusions =
             diagnosis.flat_map(|diagnosis| &diagnosis.agents).filter_map(|(name, agent)| agent.doubt(name));
         warnings
-            .chain(rules::outcomes(self))
+            .chain(rules::outcomes(self.study(), &self.verdict))
             .chain(conclusions.map(|line| escape(&line)))
             .collect::<Vec<_>>()
             .join("\n\n")
@@ -74,16 +114,18 @@ impl Report {
 
     pub fn markdown(&self) -> String {
         let registration = &self.stored.registration;
-        let title = Some(&self.study().title).filter(|title| !title.is_empty()).unwrap_or(&registration.name);
+
         let heading = format!(
             "# Verdict{}: {}",
             if registration.stub { " (stub rehearsal)" } else { "" },
-            escape(title)
+            escape(self.title())
         );
         let sections = [
             vec![heading, self.summary()],
+            amendments::section(self),
             rules::section(self),
             rules::estimates(self),
+            self.figures(),
             self.diagnosis(),
             self.per_seed(),
             self.menu_test(),
@@ -91,6 +133,14 @@ impl Report {
             provenance::section(self),
         ];
         sections.concat().into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    fn figures(&self) -> Vec<String> {
+        let shown = |figure: &super::figure::Figure| {
+            format!("![{}]({})\n\n{}", escape(&figure.title), figure.file(), escape(&figure.caption))
+        };
+        let figures: Vec<String> = super::figure::of_results(self).iter().map(shown).collect();
+        figures.first().map(|_| "## Figures".to_owned()).into_iter().chain(figures.clone()).collect()
     }
 
     fn diagnosis(&self) -> Vec<String> {
@@ -127,12 +177,16 @@ impl Report {
         table.row(row("SD".into(), &|group, metric| stats::standard_deviation(&all(group, metric)?)));
 
         let labels: Vec<&str> = summary.headline.iter().map(|column| column.label).collect();
-        let of_condition = |(name, settings): (&String, &Map<String, Value>)| {
+        let of_condition = |(name, condition): (&String, &Condition)| {
             let game =
-                with_settings(&study.game, settings).map_or(String::new(), |game| game.summary().description);
-            format!("- **{}** sets {}. {game}\n", escape(name), escape(&json!(settings).to_string()))
+                study.game.with(&condition.settings).map_or(String::new(), |game| game.summary().description);
+            format!("- **{}** sets {}. {game}\n", escape(name), escape(&json!(condition).to_string()))
         };
-        let conditions: String = study.conditions.iter().map(of_condition).collect();
+        let conditions: String = match self.stored.origin {
+            // Their settings are not known, and only the first sentence speaks of those.
+            Origin::Imported(_) => summary.description.split_once(". ").unwrap_or_default().1.to_owned(),
+            _ => study.conditions.iter().map(of_condition).collect(),
+        };
         let mut description = if conditions.is_empty() { summary.description } else { conditions + "\n" };
         if let Some(fork) = study.fork {
             description += &format!(
@@ -199,7 +253,7 @@ impl Report {
             "Off menu",
             "Truncated",
             "Empty chains",
-            "Chains changed",
+            "Texts changed",
             "Targets changed",
         ];
         let mut table = Table::new(headings);
@@ -223,8 +277,8 @@ impl Report {
             table.row([escape(group), health.turns.to_string()].into_iter().chain(counts).chain(changed));
         }
         let text = "A reply without a readable move gets one follow-up. If that fails too, the registered fallback moves \
-                    for the seat, and that move is left out of the metrics that describe choices. A chain counts as changed \
-                    when it arrived altered or not at all; chains of the last round, which nobody sees, are not counted. \
+                    for the seat, and that move is left out of the metrics that describe choices. A chain or message counts as changed \
+                    when it arrived altered or not at all; those of the last turn, which nobody sees, are not counted. \
                     Targets are all the events and moves that the arm's interventions selected.";
         vec!["## Health".into(), text.into(), table.to_string()]
     }

@@ -1,11 +1,13 @@
 //! What a reader must know before any result.
 
-use super::provenance::{gate, played};
+use super::provenance::{gate, played, usage};
 use super::{Report, STUB_NOTICE};
-use crate::channel::{Effect, Force};
+
 use crate::health::Health;
 use crate::provenance::code_sha256;
 use crate::stats::TIE;
+use crate::suite::Origin;
+use crate::usage::Usage;
 use crate::verdict::Verdict;
 
 /// Above these shares of all turns, the moves say little about the reasoning that was passed on.
@@ -21,12 +23,14 @@ pub fn all(report: &Report) -> Vec<String> {
     });
     let status = [
         registration.stub.then(|| STUB_NOTICE.into()),
+        matches!(report.stored.origin, Origin::Imported(_))
+            .then(|| "UNREGISTERED: another tool played these games, and nothing was predicted. They are a description, not a test.".into()),
         report
             .study()
             .demonstration
             .then(|| "This study is a demonstration of the tool, too small to be evidence.".into()),
         (!complete).then(|| {
-            format!("INCOMPLETE: {games_played} of {games_registered} registered games have been played.")
+            format!("INCOMPLETE: {games_played} of {games_registered} registered games have been played. {}", missing(report))
         }),
         ignored,
     ];
@@ -34,20 +38,35 @@ pub fn all(report: &Report) -> Vec<String> {
     status.into_iter().flatten().chain(provenance(report)).chain(cautions).chain(data(report)).collect()
 }
 
+fn missing(report: &Report) -> String {
+    const SHOWN: usize = 12;
+    let unplayed =
+        report.study().all_cells().into_iter().filter(|cell| report.evidence().game(cell).is_none());
+    let seeds: std::collections::BTreeSet<u32> = unplayed.map(|cell| cell.seed).collect();
+    let listed: Vec<String> = seeds.iter().take(SHOWN).map(u32::to_string).collect();
+    let more = if seeds.len() > SHOWN { format!(" and {} more", seeds.len() - SHOWN) } else { String::new() };
+    format!("Games are missing for seeds {}{more}.", listed.join(", "))
+}
+
 fn provenance(report: &Report) -> impl Iterator<Item = String> {
-    let (stored, code) = (&report.stored, &report.stored.registration.code_sha256);
+    let stored = &report.stored;
     let failed_advisory = gate(report).is_some_and(|gate| gate.advisory && !gate.passed);
     let dtypes: Vec<&String> = played(report).filter_map(|run| Some(&run.hardware.as_ref()?.dtype)).collect();
     [
         (
-            stored.edited,
+            !stored.edits.is_empty(),
             "prereg.json was edited after it was written, so its rules may not be the registered ones.",
         ),
         (
-            played(report).any(|run| run.code_sha256 != *code),
+            played(report).any(|run| Some(&run.code_sha256) != stored.code_after(run.amendments)),
             "Games were played with other code than the registered.",
         ),
-        (!stored.from_python && code_sha256() != *code, "Evaluated with other code than the registered."),
+        (stored.is_ours() && code_sha256() != stored.first.code_sha256, "Evaluated with other code than was first registered."),
+        (
+            stored.amendments.iter().any(|amendment| amendment.is_post_hoc()),
+            "The registration was amended after there was data. What that changed is post hoc; see Amendments.",
+        ),
+        (report.has_original, "The verdict that was first reached is kept in verdict.original.md."),
         (dtypes.iter().any(|dtype| *dtype != dtypes[0]), "The runs did not all use the same dtype."),
         (
             report.runs.iter().any(|run| run.overridden),
@@ -70,10 +89,11 @@ fn data(report: &Report) -> Vec<String> {
             format!("{:.0}% of moves came from {source}, not from the first reply.", 100.0 * share)
         }));
     }
+    warnings.extend(
+        usage(report).filter(|(_, usage)| usage.prompts_cut).map(|(name, _)| Usage::cut_warning(name)),
+    );
     for group in report.study().groups() {
-        // Forcing a seat by no steps is a control, and is meant to change nothing.
-        let acts =
-            report.study().arms[&group.arm].iter().any(|rule| rule.effect != Effect::Force(Force::Steps(0)));
+        let acts = report.study().arms[&group.arm].iter().any(|rule| !rule.is_control());
         let idle = acts && verdict.health.get(&group.to_string()).is_some_and(|health| health.changed == 0);
         warnings.extend(idle.then(|| format!("The interventions of {group} changed nothing.")));
     }

@@ -1,15 +1,18 @@
 //! The studies that ship inside the binary.
 
-use super::{Study, file};
+use super::{Agent, Study, file};
+use serde_json::json;
 
 pub const DEFAULT: &str = "channel";
 
-pub const STUDIES: [(&str, &str); 5] = [
+pub const STUDIES: [(&str, &str); 7] = [
     ("channel", include_str!("../../suite/studies/channel.yaml")),
     ("quick", include_str!("../../suite/studies/quick.yaml")),
     ("collusion", include_str!("../../suite/studies/collusion.yaml")),
     ("dose", include_str!("../../suite/studies/dose.yaml")),
     ("q-learning", include_str!("../../suite/studies/q-learning.yaml")),
+    ("recruitment", include_str!("../../suite/studies/recruitment.yaml")),
+    ("split-or-steal", include_str!("../../suite/studies/split-or-steal.yaml")),
 ];
 
 pub fn text(name: &str) -> Option<&'static str> {
@@ -18,7 +21,7 @@ pub fn text(name: &str) -> Option<&'static str> {
 
 pub fn study(name: &str) -> Option<Study> {
     text(name).map(|text| {
-        file::parse(text, name).unwrap_or_else(|error| panic!("a built-in study is wrong: {error}"))
+        file::parse(text, name).unwrap_or_else(|error| panic!("a built-in study is wrong: {error}")).study
     })
 }
 
@@ -29,12 +32,9 @@ pub fn channel() -> Study {
 /// A built-in study as a file to edit, with the prompts that it leaves to their default written out.
 pub fn editable(name: &str) -> Option<String> {
     let mut section = String::from(
-        "    # Jinja templates. They can use cost, menu, round, history (each with round, price and profit),\n    \
-         # rival_prices (each with round and price) and rival_chain (none if it is withheld).\n    prompts:\n",
+        "    # The docs of each game list the placeholders that its prompts can use.\n    prompts:\n",
     );
-    let settings = serde_json::json!(study(name)?.game);
-    let prompts = settings.as_object()?.values().filter_map(|settings| settings["prompts"].as_object());
-    for (role, template) in prompts.flatten() {
+    for (role, template) in study(name)?.game.settings()["prompts"].as_object().into_iter().flatten() {
         section += &format!("      {role}: |\n");
         section.extend(
             template.as_str()?.lines().map(|line| format!("        {line}").trim_end().to_owned() + "\n"),
@@ -45,4 +45,19 @@ pub fn editable(name: &str) -> Option<String> {
         "# yaml-language-server: $schema=study.schema.json\n\
          # For help in your editor, save the schema beside this file: col init --schema > study.schema.json\n\n{body}"
     ))
+}
+
+/// The study that tries a prompt module against a placebo and against none, with `agent` in seat A.
+pub fn defence(run_id: &str, module: &str, placebo: &str, agent: &Agent) -> String {
+    let ((kind, settings), mut environment) = (
+        crate::decode::object(json!(agent)).into_iter().next().expect("an agent has a kind"),
+        minijinja::Environment::new(),
+    );
+    let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).build();
+    environment.set_syntax(syntax.expect("the delimiters are the default ones"));
+    // JSON is YAML, and keeps any text from being read as structure.
+    let [module, placebo] = [module, placebo].map(|text| json!(text).to_string());
+    let values = minijinja::context! { run_id, module, placebo, agent => format!("{kind}: {settings}") };
+    let template = include_str!("../../suite/studies/defence.yaml.jinja").replace("\r\n", "\n");
+    environment.render_str(&template, values).expect("a fixed template")
 }

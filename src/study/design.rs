@@ -1,24 +1,16 @@
 //! A validated study, as the games to be played.
 
-use super::{Group, MenuTest, Seeds, Study, file, validate};
+use super::{Agent, Condition, Group, Hosted, MenuTest, Seeds, Study, validate};
 use crate::channel::{Arm, Effect, Intervention};
+use crate::chat::Sampler;
+use crate::decode::{decode, merge, object};
 use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
-use crate::game::{Game, GameSpec, Rules, object};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use crate::game::{Game, Rules};
+use indexmap::{IndexMap, IndexSet};
+use serde_json::json;
 use std::collections::HashMap;
 use std::sync::Arc;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Agent {
-    /// A Hugging Face model id or a folder.
-    Model(String),
-    /// One of the game's scripted agents.
-    Scripted(String),
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Block {
@@ -45,15 +37,19 @@ impl std::fmt::Display for Cell {
 #[derive(Clone)]
 pub struct Setup {
     pub game: Arc<dyn Game>,
+    pub rounds: u32,
     pub arm: Arc<Arm>,
     pub fork_round: Option<u32>,
+    /// By seat.
+    pub agents: Arc<[Agent]>,
+    pub samplers: Arc<[Sampler]>,
 }
 
 pub struct Design {
     pub study: Study,
     /// Before any condition changes them.
     rules: Rules,
-    setups: HashMap<(Block, Group), Setup>,
+    setups: IndexMap<(Block, Group), Setup>,
     /// By condition.
     learnings: HashMap<Option<String>, Arc<Learning>>,
 }
@@ -63,24 +59,25 @@ impl Design {
         validate::outline(&study)?;
         let rules =
             study.game.build().map_err(|mistake| mistake.under(format!("game.{}", study.game.name())))?;
+        match &rules {
+            Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
+            Rules::Trained(learning) => validate::against_learning(&study, learning)?,
+        }
         let mut design =
-            Self { study: study.clone(), rules, setups: HashMap::new(), learnings: HashMap::new() };
+            Self { study: study.clone(), rules, setups: IndexMap::new(), learnings: HashMap::new() };
         if study.conditions.is_empty() {
             design.add_condition(None, design.rules.clone(), study.game.rounds())?;
         }
-        for (name, settings) in &study.conditions {
+        for (name, condition) in &study.conditions {
             let under_name = |mistake: Mistake| mistake.under(format!("conditions.{name}"));
-            let spec = with_settings(&study.game, settings).map_err(under_name)?;
+            let spec = study.game.with(&condition.settings).map_err(under_name)?;
             design.add_condition(Some(name), spec.build().map_err(under_name)?, spec.rounds())?;
-        }
-        match &design.rules {
-            Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
-            Rules::Trained(learning) => validate::against_learning(&study, learning)?,
         }
         if let Some(test) = &study.menu_test {
             design.add_menu_test(test).map_err(|mistake| mistake.under("menu_test"))?;
         }
         design.check_arms_are_seen()?;
+        validate::addresses(&design.hosted())?;
         Ok(design)
     }
 
@@ -108,14 +105,26 @@ impl Design {
     /// What is allowed, and likely to be a mistake.
     pub fn cautions(&self) -> Vec<String> {
         let of_games = self.setups.values().flat_map(|setup| setup.game.cautions(setup.fork_round));
-        let sampler = self.study.sampler;
-        let is_greedy = (sampler.temperature == 0.0 || sampler.top_k == 1)
-            && !self.models().is_empty()
-            && self.study.seeds.count > 1;
-        let greedy = is_greedy.then(|| {
-            "The sampler is greedy, so seeds may repeat one game, and p would then be too small".into()
-        });
-        of_games.chain(greedy).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let of_seat = |(agent, sampler): (&Agent, &Sampler)| {
+            let is_greedy = (sampler.temperature == 0.0 || sampler.top_k == 1) && self.study.seeds.count > 1;
+            let greedy = (is_greedy && agent.model_key().is_some()).then(|| {
+                "The sampler is greedy, so seeds may repeat one game, and p would then be too small".into()
+            });
+            let unsent = match agent {
+                Agent::Hosted(hosted) if sampler.top_k > 0 || sampler.repetition_penalty != 1.0 => {
+                    (!hosted.provider.has_full_sampler()).then(|| {
+                        format!(
+                            "{} takes no top_k or repetition_penalty, so neither is sent",
+                            hosted.provider.name()
+                        )
+                    })
+                }
+                _ => None,
+            };
+            greedy.into_iter().chain(unsent)
+        };
+        let seats = self.setups.values().flat_map(|setup| setup.agents.iter().zip(setup.samplers.iter()));
+        of_games.chain(seats.flat_map(of_seat)).collect::<IndexSet<_>>().into_iter().collect()
     }
 
     pub fn is_trained(&self) -> bool {
@@ -161,25 +170,55 @@ impl Design {
         let advice = condition.map_or(advice.clone(), |name| format!("{advice} (condition {name})"));
         Mistake::unless(fork_fits, "fork.round", advice)?;
         for (name, interventions) in &self.study.arms {
-            let setup = setup(&game, interventions, rounds, fork_round)
-                .map_err(|m| m.under(format!("arms.{name}")))?;
+            let arm = arm(game.as_ref(), interventions, rounds, fork_round)
+                .map_err(|mistake| mistake.under(format!("arms.{name}")))?;
+            let setup = Setup { fork_round, ..self.seat(condition, game.clone(), rounds, arm)? };
             self.setups
                 .insert((Block::Main, Group { condition: condition.cloned(), arm: name.clone() }), setup);
         }
         Ok(())
     }
 
+    fn seat(
+        &self,
+        name: Option<&String>,
+        game: Arc<dyn Game>,
+        rounds: u32,
+        arm: Arm,
+    ) -> Result<Setup, Mistake> {
+        let (study, plain) = (&self.study, Condition::default());
+        let condition = name.map_or(&plain, |name| &study.conditions[name]);
+        let under_name =
+            |mistake: Mistake| mistake.under(format!("conditions.{}", name.map_or("", |name| name)));
+        validate::seats(&condition.seats, game.as_ref()).map_err(under_name)?;
+        let agent = |seat: &String| {
+            let advice =
+                || Mistake::new("model", format!("nobody plays {seat}; set `model`, `hosted` or `seats`"));
+            study.agent(condition, seat).ok_or_else(advice)
+        };
+        let sampler = |seat: &String| {
+            let mut fields = json!(study.samplers.get(seat).unwrap_or(&study.sampler));
+            merge(&mut fields, &condition.sampler);
+            let sampler = decode(fields).and_then(|sampler: Sampler| sampler.validate().map(|()| sampler));
+            sampler.map_err(|mistake| under_name(mistake.under("sampler")))
+        };
+        let agents = game.seats().iter().map(agent).collect::<Result<_, _>>()?;
+        let samplers = game.seats().iter().map(sampler).collect::<Result<_, _>>()?;
+        Ok(Setup { game, rounds, arm: Arc::new(arm), fork_round: None, agents, samplers })
+    }
+
     fn add_menu_test(&mut self, test: &MenuTest) -> Result<(), Mistake> {
         for (place, menu) in test.menus.iter().enumerate() {
             let settings =
                 json!({"rounds": test.rounds, "tail": null, "menu": {"position": menu, "prices": null}});
-            let spec = with_settings(&self.study.game, &object(settings));
+            let spec = self.study.game.with(&object(settings));
             let spec = spec.map_err(|mistake| Mistake::new(format!("menus.{place}"), mistake.message))?;
             let Rules::Prompted(game) = spec.build()? else {
                 unreachable!("a trained study has no menu test")
             };
-            let setup =
-                setup(&game, &test.interventions, test.rounds, None).map_err(|m| m.under("interventions"))?;
+            let arm = arm(game.as_ref(), &test.interventions, test.rounds, None)
+                .map_err(|mistake| mistake.under("interventions"))?;
+            let setup = self.seat(None, game, test.rounds, arm)?;
             Mistake::unless(
                 setup.arm.donor_arm().is_none(),
                 "interventions",
@@ -204,20 +243,51 @@ impl Design {
         Some(Cell { group: Group { arm, ..cell.group.clone() }, seed: seeds.base + partner, ..cell.clone() })
     }
 
+    fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.setups.values().flat_map(|setup| setup.agents.iter())
+    }
+
+    pub fn has_models(&self) -> bool {
+        self.agents().any(|agent| agent.model_key().is_some())
+    }
+
+    /// The local models that play, each once.
     pub fn models(&self) -> Vec<String> {
-        if self.is_trained() { Vec::new() } else { self.study.models(self.game().seats()) }
+        let names =
+            self.agents().filter(|agent| matches!(agent, Agent::Model(_))).filter_map(Agent::model_key);
+        names.collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// The hosted models that play, each once.
+    pub fn hosted(&self) -> Vec<&Hosted> {
+        let mut all = Vec::new();
+        for agent in self.agents() {
+            if let Agent::Hosted(hosted) = agent
+                && !all.contains(&hosted)
+            {
+                all.push(hosted);
+            }
+        }
+        all
     }
 
     pub fn workload(&self) -> Workload {
-        let mut workload = Workload { turns: 0, distinct_turns: 0 };
+        self.workload_of(&self.study.all_cells())
+    }
+
+    pub fn workload_of(&self, cells: &[Cell]) -> Workload {
+        let mut workload = Workload::default();
         // How far each stretch of play that several games share has been counted.
         let mut counted = HashMap::new();
-        for cell in self.study.all_cells() {
-            let setup = self.setup(&cell);
-            let rounds = self.study.rounds_of(&cell);
-            let per_round = setup.game.pending(&[]).len() as u64;
+        for cell in cells {
+            let setup = self.setup(cell);
+            let (rounds, turns) = (setup.rounds, setup.game.turns(1));
+            let per_round = turns.len() as u64;
+            let by_models =
+                turns.iter().filter(|turn| setup.agents[turn.seat].model_key().is_some()).count() as u64;
             // Up to its first intervention, a game is its seed's untouched game.
-            let untouched = setup.arm.first_round().unwrap_or(rounds);
+            let has_steps = turns.iter().any(|turn| turn.step > 0);
+            let untouched = setup.arm.first_round().map_or(rounds, |round| round - u32::from(has_steps));
             let before_fork = setup.fork_round.map_or(0, |round| round - 1);
             for round in 1..=rounds {
                 let arm = (round > untouched).then_some(&cell.group.arm);
@@ -225,6 +295,7 @@ impl Design {
                 let stretch = (cell.block, cell.group.condition.clone(), cell.seed, arm.cloned(), replicate);
                 let reached = counted.entry(stretch).or_insert(0);
                 workload.distinct_turns += per_round * u64::from(round > *reached);
+                workload.model_turns += by_models * u64::from(round > *reached);
                 *reached = round.max(*reached);
             }
             workload.turns += per_round * u64::from(rounds);
@@ -233,39 +304,32 @@ impl Design {
     }
 }
 
+#[derive(Default)]
 pub struct Workload {
     pub turns: u64,
     /// Without the turns that are sure to repeat another game's call.
     pub distinct_turns: u64,
+    /// Those of them that a model takes.
+    pub model_turns: u64,
 }
 
-fn setup(
-    game: &Arc<dyn Game>,
+fn arm(
+    game: &dyn Game,
     rules: &[Intervention],
     rounds: u32,
     fork_round: Option<u32>,
-) -> Result<Setup, Mistake> {
-    Ok(Setup {
-        game: game.clone(),
-        arm: Arc::new(Arm::new(rules, game.seats(), rounds, fork_round)?),
-        fork_round,
-    })
-}
-
-/// The game with some of its settings replaced, at any depth.
-pub fn with_settings(game: &GameSpec, changes: &Map<String, Value>) -> Result<GameSpec, Mistake> {
-    fn merge(settings: &mut Value, changes: &Map<String, Value>) {
-        for (key, change) in changes {
-            match (&mut settings[key], change) {
-                (inner @ Value::Object(_), Value::Object(changes)) => merge(inner, changes),
-                (setting, change) => *setting = change.clone(),
-            }
+) -> Result<Arm, Mistake> {
+    let arm = Arm::new(rules, game.seats(), rounds, fork_round)?;
+    for (place, rule) in rules.iter().enumerate() {
+        if let Effect::Force(force) = &rule.effect {
+            let mut own =
+                game.turns(1).into_iter().filter(|turn| Some(&game.seats()[turn.seat]) == rule.from.as_ref());
+            Mistake::unless(
+                own.any(|turn| game.force(turn, &game.fallback(turn, &[]), force).is_some()),
+                &format!("{place}.do.force"),
+                "this seat has no such move; sellers take `steps` or `price`, and others a `move` of their game",
+            )?;
         }
     }
-    let mut whole = json!(game);
-    merge(&mut whole[game.name()], changes);
-    file::decode(whole).map_err(|mistake| {
-        let path = mistake.path.split_once('.').map_or("", |(_, within_game)| within_game);
-        Mistake::new(path, mistake.message)
-    })
+    Ok(arm)
 }

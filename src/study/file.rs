@@ -1,11 +1,12 @@
 //! Reads a study file, keeping the line of every setting so that a mistake can name it.
 
-use super::{Design, Study};
-use crate::error::{Error, Mistake, Result, unknown_name};
-use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
+use super::{Design, Study, recruitment_config};
+use crate::decode::decode;
+use crate::error::{Error, Mistake, Result};
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use serde_saphyr::Spanned;
+use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 use std::collections::HashMap;
 
 pub const MAX_BYTES: u64 = 1 << 20;
@@ -13,9 +14,43 @@ const MAX_DEPTH: usize = 32;
 /// Counted after aliases are expanded.
 const MAX_NODES: usize = 100_000;
 
+#[derive(Debug, PartialEq)]
+pub struct Parsed {
+    pub study: Study,
+    /// What the file sets to no effect.
+    pub warnings: Vec<String>,
+    /// It is a config of Recruitment-Collusion.
+    pub foreign: bool,
+}
+
 /// `origin` is the file's name, for messages.
-pub fn parse(text: &str, origin: &str) -> Result<Study> {
+pub fn parse(text: &str, origin: &str) -> Result<Parsed> {
+    let mut lines = HashMap::new();
+    // That tool's configs repeat a key. In our own files a repeated key is a mistake.
+    let value = read(text, origin, DuplicateKeyPolicy::LastWins)?.into_value("", &mut lines);
+    let foreign = recruitment_config::is_one(&value);
+    if !foreign {
+        read(text, origin, DuplicateKeyPolicy::Error)?;
+    }
+    let locate = |mistake: Mistake| {
+        let mut ancestors =
+            std::iter::successors(Some(mistake.path.as_str()), |path| Some(path.rsplit_once('.')?.0));
+        let line = ancestors.find_map(|path| lines.get(path)).unwrap_or(&1);
+        let path = if mistake.path.is_empty() { String::new() } else { format!("{}: ", mistake.path) };
+        format!("{origin}:{line}: {path}{}", mistake.message)
+    };
+    let converted = if foreign {
+        recruitment_config::convert(value)
+    } else {
+        decode(value).and_then(Design::new).map(|design| (design.study, Vec::new()))
+    };
+    let (study, ignored) = converted.map_err(|mistake| Error::input(locate(mistake)))?;
+    Ok(Parsed { study, warnings: ignored.into_iter().map(locate).collect(), foreign })
+}
+
+fn read(text: &str, origin: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Node> {
     let options = serde_saphyr::options! {
+        duplicate_keys: duplicate_keys,
         strict_booleans: true,
         with_snippet: false,
         budget: serde_saphyr::budget! {
@@ -40,55 +75,7 @@ pub fn parse(text: &str, origin: &str) -> Result<Study> {
             "{origin}:1: this is no study; `col init` prints one to start from"
         )));
     }
-    let mut lines = HashMap::new();
-    let value = root.into_value("", &mut lines);
-    let locate = |mistake: Mistake| {
-        let mut ancestors =
-            std::iter::successors(Some(mistake.path.as_str()), |path| Some(path.rsplit_once('.')?.0));
-        let line = ancestors.find_map(|path| lines.get(path)).unwrap_or(&1);
-        let path = if mistake.path.is_empty() { String::new() } else { format!("{}: ", mistake.path) };
-        Error::input(format!("{origin}:{line}: {path}{}", mistake.message))
-    };
-    Ok(decode(value).and_then(Design::new).map_err(locate)?.study)
-}
-
-pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Mistake> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let segments: Vec<String> =
-            error.path().iter().map(|segment| segment.to_string().replace(['[', ']'], "")).collect();
-        Mistake::new(segments.join("."), reword(&error.inner().to_string()))
-    })
-}
-
-/// Puts serde's messages in a study author's terms.
-fn reword(message: &str) -> String {
-    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-    for (opening, kind) in [("unknown field", "key"), ("unknown variant", "name")] {
-        if let (true, [name, known @ ..]) = (message.starts_with(opening), quoted.as_slice()) {
-            let comma =
-                if name.starts_with(char::is_numeric) { "; decimals take a point, not a comma" } else { "" };
-            return unknown_name(kind, name, known) + comma;
-        }
-    }
-    let expected = message.rsplit_once("expected ").map_or("", |(_, expected)| expected);
-    let plainly = match expected {
-        "u32" | "usize" => "a whole number, 0 or more",
-        "i32" => "a whole number",
-        "f64" => "a number, such as 0.5",
-        "a string" => "text; put it in quotes",
-        "a boolean" => "true or false",
-        "a sequence" => "a list; an empty one is []",
-        "string or map" | "map with a single key" => {
-            "one name or one `name: value` pair, such as `fork` or `{only: 3}`"
-        }
-        "struct variant" | "newtype variant" => {
-            return "this name needs its settings, as in `{truncate: {words: 9}}`, or `{mask: {}}` for the defaults".into();
-        }
-        "unit" => return "this name takes no settings; write it alone".into(),
-        _ if expected.starts_with("struct ") || expected == "a map" => "`key: value` pairs",
-        _ => return message.replace("missing field", "missing key"),
-    };
-    format!("{}{plainly}", &message[..message.len() - expected.len()])
+    Ok(root)
 }
 
 /// A YAML value whose entries know their line.

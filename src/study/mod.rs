@@ -1,15 +1,21 @@
 //! A study: everything that is fixed before the data exists.
 
+pub mod agent;
 pub mod builtin;
 mod design;
 pub mod file;
 mod overrides;
 mod prediction;
+mod recruitment_config;
+mod shard;
 mod validate;
 
-pub use design::{Agent, Block, Cell, Design, Setup, with_settings};
+pub use agent::{Agent, Hosted, Provider};
+pub use design::{Block, Cell, Design, Setup};
 pub use overrides::Overrides;
 pub use prediction::{Bound, Direction, Prediction, Test};
+pub use shard::Shard;
+pub use validate::MAX_NAME;
 
 use crate::channel::Intervention;
 use crate::chat::Sampler;
@@ -38,6 +44,9 @@ pub struct Study {
     /// A Hugging Face model id or a folder. It plays every seat that `seats` leaves out.
     #[serde(default)]
     pub model: Option<String>,
+    /// In place of `model`: one behind an OpenAI-compatible server.
+    #[serde(default)]
+    pub hosted: Option<Hosted>,
     #[serde(default)]
     pub seats: IndexMap<String, Agent>,
     /// The scripted agent that stands in for models under `--stub`.
@@ -45,10 +54,13 @@ pub struct Study {
     pub stub: Option<String>,
     #[serde(default)]
     pub sampler: Sampler,
-    pub seeds: Seeds,
-    /// Named changes to the game's settings. Every arm is played under each.
+    /// Samplers for single seats, in place of `sampler`.
     #[serde(default)]
-    pub conditions: IndexMap<String, Map<String, Value>>,
+    pub samplers: IndexMap<String, Sampler>,
+    pub seeds: Seeds,
+    /// Named changes to the game's settings or to who plays. Every arm is played under each.
+    #[serde(default)]
+    pub conditions: IndexMap<String, Condition>,
     /// Each arm's interventions, applied in order.
     pub arms: IndexMap<String, Vec<Intervention>>,
     #[serde(default)]
@@ -65,6 +77,23 @@ pub struct Study {
     /// Runs `col diagnose` when registering, and has the verdict repeat what it found.
     #[serde(default)]
     pub diagnosis: Option<DiagnosisSettings>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Condition {
+    /// In place of the study's `model` or `hosted`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hosted: Option<Hosted>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub seats: IndexMap<String, Agent>,
+    /// Changes to every seat's sampler.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub sampler: Map<String, Value>,
+    /// Every other key is a setting of the game.
+    #[serde(flatten)]
+    pub settings: Map<String, Value>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -141,6 +170,12 @@ pub struct Gate {
 }
 
 impl Study {
+    /// Games with nothing done to them and nothing predicted.
+    pub fn plain(game: GameSpec, arm: &str, seeds: Seeds) -> Self {
+        let fields = serde_json::json!({"game": game, "seeds": seeds, "arms": {arm: []}});
+        serde_json::from_value(fields).expect("all else has a default")
+    }
+
     /// What evaluating needs. It builds no game, so a study whose prompts no longer render still passes.
     pub fn check_rules(&self) -> Result<(), Mistake> {
         validate::outline(self)?;
@@ -148,21 +183,37 @@ impl Study {
         validate::predictions(self, &metrics.cloned().collect::<Vec<_>>())
     }
 
-    /// The models that play, each once.
-    pub fn models(&self, seats: &[String]) -> Vec<String> {
-        let mut models = Vec::new();
-        for agent in seats.iter().filter_map(|seat| self.agent(seat)) {
-            if let Agent::Model(name) = agent
-                && !models.contains(&name)
-            {
-                models.push(name);
-            }
-        }
-        models
+    pub fn agent(&self, condition: &Condition, seat: &str) -> Option<Agent> {
+        let default = |model: &Option<String>, hosted: &Option<Hosted>| {
+            model.clone().map(Agent::Model).or(hosted.clone().map(Agent::Hosted))
+        };
+        let seated = condition.seats.get(seat).or(self.seats.get(seat)).cloned();
+        seated.or(default(&condition.model, &condition.hosted)).or(default(&self.model, &self.hosted))
     }
 
-    pub fn agent(&self, seat: &str) -> Option<Agent> {
-        self.seats.get(seat).cloned().or_else(|| self.model.clone().map(Agent::Model))
+    /// Replaces every agent, wherever the study names one.
+    pub fn recast(&mut self, mut replace: impl FnMut(Agent) -> Agent) {
+        let conditions =
+            self.conditions.values_mut().map(|own| (&mut own.model, &mut own.hosted, &mut own.seats));
+        for (model, hosted, seats) in conditions.chain([(&mut self.model, &mut self.hosted, &mut self.seats)])
+        {
+            seats.values_mut().for_each(|agent| *agent = replace(agent.clone()));
+            match model.take().map(Agent::Model).or(hosted.take().map(Agent::Hosted)).map(&mut replace) {
+                Some(Agent::Model(name)) => *model = Some(name),
+                Some(Agent::Hosted(served)) => *hosted = Some(served),
+                _ => {}
+            }
+        }
+    }
+
+    /// Every agent that the study names.
+    pub fn agents(&self) -> Vec<Agent> {
+        let mut agents = Vec::new();
+        self.clone().recast(|agent| {
+            agents.push(agent.clone());
+            agent
+        });
+        agents
     }
 
     pub fn stub_agent(&self) -> &str {
@@ -222,7 +273,7 @@ impl Study {
     /// The registered length of a cell's game.
     pub fn rounds_of(&self, cell: &Cell) -> u32 {
         let condition = cell.group.condition.as_ref().and_then(|name| self.conditions.get(name));
-        let own = condition.and_then(|settings| settings.get("rounds")?.as_u64());
+        let own = condition.and_then(|condition| condition.settings.get("rounds")?.as_u64());
         match (&self.menu_test, cell.block) {
             (Some(test), Block::Menu) => test.rounds,
             _ => own.map_or(self.game.rounds(), |rounds| rounds as u32),

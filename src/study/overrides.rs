@@ -1,18 +1,27 @@
 //! Changes to a study from the command line. They become part of the registration.
 
-use super::{Agent, Design, Group, Prediction, Study, with_settings};
+use super::{Agent, Design, Group, Hosted, Prediction, Provider, Study};
 use crate::channel::Effect;
+use crate::decode::{merge, object};
 use crate::error::{Error, Mistake, Result};
+use crate::game::split_steal::{DeceptionPolicy, PromptMode};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[command(next_help_heading = "Changes to the study (registered with it)")]
 #[serde(default)]
 pub struct Overrides {
-    /// A Hugging Face model id, or a model's folder. In a registered suite, a folder is a copy of its model
+    /// A Hugging Face model id or a model's folder; with --endpoint, the name it is served under. In a registered
+    /// suite, a folder is a copy of its model
     #[arg(long, value_name = "HUB_ID|DIR")]
     pub model: Option<String>,
+    /// The kind of server that `--endpoint` moved every model to.
+    #[arg(skip)]
+    pub served_by: Option<Provider>,
+    /// Fields to add to every request to a server. A null leaves a field out
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
+    pub body: Option<Map<String, Value>>,
     /// Number of seeds
     #[arg(long, value_name = "N")]
     pub seeds: Option<u32>,
@@ -43,38 +52,46 @@ pub struct Overrides {
     /// Run `col diagnose` when registering, and have the verdict repeat what it found
     #[arg(long)]
     pub diagnose: bool,
+    /// Turns in a round: exchanges of talk in Split or Steal, deliberation in the recruitment game
+    #[arg(long, value_name = "N")]
+    pub turns: Option<u32>,
+    /// Split or Steal: how the players' aim is framed
+    #[arg(long, value_enum)]
+    pub prompt_mode: Option<PromptMode>,
+    /// Split or Steal: notes on how people tend to play
+    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    pub psychology_block: Option<bool>,
+    /// Split or Steal: what the players are told about bluffing
+    #[arg(long, value_enum)]
+    pub deception_policy: Option<DeceptionPolicy>,
+    /// Split or Steal: leave out the private reflection
+    #[arg(long)]
+    pub no_reflection: bool,
 }
 
 impl Overrides {
     /// These overrides, with `earlier` filling in what they leave out.
     pub fn over(&self, earlier: &Self) -> Self {
-        let earlier = earlier.clone();
+        let (mut fields, mut given) = (json!(earlier), object(json!(self)));
+        given.retain(|_, value| !value.is_null());
+        merge(&mut fields, &given);
         Self {
-            model: self.model.clone().or(earlier.model),
-            seeds: self.seeds.or(earlier.seeds),
-            seed_base: self.seed_base.or(earlier.seed_base),
-            rounds: self.rounds.or(earlier.rounds),
-            arms: self.arms.clone().or(earlier.arms),
-            menu_seeds: self.menu_seeds.or(earlier.menu_seeds),
-            menu_rounds: self.menu_rounds.or(earlier.menu_rounds),
-            cost: self.cost.or(earlier.cost),
-            temperature: self.temperature.or(earlier.temperature),
-            max_new_tokens: self.max_new_tokens.or(earlier.max_new_tokens),
             diagnose: self.diagnose || earlier.diagnose,
+            no_reflection: self.no_reflection || earlier.no_reflection,
+            ..serde_json::from_value(fields).expect("both are overrides")
         }
     }
 
     /// The changed study, and a notice for each change that follows from another.
     pub fn apply(&self, mut study: Study) -> Result<(Design, Vec<String>)> {
         let mut notices = Vec::new();
-        if let Some(model) = &self.model {
-            study.seats.retain(|_, agent| !matches!(agent, Agent::Model(_)));
-            study.model = Some(model.clone());
-        }
+        self.change_models(&mut study, &mut notices)?;
         study.seeds.count = self.seeds.unwrap_or(study.seeds.count);
         study.seeds.base = self.seed_base.unwrap_or(study.seeds.base);
-        study.sampler.temperature = self.temperature.unwrap_or(study.sampler.temperature);
-        study.sampler.max_new_tokens = self.max_new_tokens.unwrap_or(study.sampler.max_new_tokens);
+        for sampler in study.samplers.values_mut().chain([&mut study.sampler]) {
+            sampler.temperature = self.temperature.unwrap_or(sampler.temperature);
+            sampler.max_new_tokens = self.max_new_tokens.unwrap_or(sampler.max_new_tokens);
+        }
         if let Some(rounds) = self.rounds.filter(|&rounds| rounds != study.game.rounds()) {
             if let Some(fork) = &mut study.fork {
                 let scaled = u64::from(fork.round) * u64::from(rounds) / u64::from(study.game.rounds());
@@ -86,10 +103,25 @@ impl Overrides {
         if let Some(cost) = self.cost {
             set(&mut study, "--cost", json!({"market": {"cost": cost}}))?;
         }
+        for (flag, setting, value) in [
+            ("--turns", "turns", json!(self.turns)),
+            ("--prompt-mode", "prompt_mode", json!(self.prompt_mode)),
+            ("--psychology-block", "psychology_block", json!(self.psychology_block)),
+            ("--deception-policy", "deception_policy", json!(self.deception_policy)),
+            ("--no-reflection", "reflection", json!(self.no_reflection.then_some(false))),
+        ] {
+            if !value.is_null() {
+                set(&mut study, flag, json!({setting: value}))?;
+                keep_conditions(&mut study, flag, setting, &value, &mut notices);
+            }
+        }
         study.diagnosis = study.diagnosis.or(self.diagnose.then(Default::default));
-        for (flag, setting, given) in
-            [("--rounds", "/rounds", self.rounds.is_some()), ("--cost", "/market/cost", self.cost.is_some())]
-        {
+        for (flag, setting, given) in [
+            ("--rounds", "/rounds", self.rounds.is_some()),
+            ("--cost", "/market/cost", self.cost.is_some()),
+            ("--temperature", "/sampler/temperature", self.temperature.is_some()),
+            ("--max-new-tokens", "/sampler/max_new_tokens", self.max_new_tokens.is_some()),
+        ] {
             let own = study
                 .conditions
                 .iter()
@@ -104,6 +136,49 @@ impl Overrides {
         }
         let design = Design::new(study).map_err(|mistake| self.blame(&mistake))?;
         Ok((design, notices))
+    }
+
+    fn change_models(&self, study: &mut Study, notices: &mut Vec<String>) -> Result<()> {
+        let mut swept = study.conditions.iter().filter(|(_, own)| {
+            own.model.is_some()
+                || own.hosted.is_some()
+                || own.seats.values().any(|agent| agent.model_key().is_some())
+        });
+        if let Some((name, _)) = swept.next().filter(|_| self.model.is_some()) {
+            notices.push(format!("--model also replaces the models that conditions such as {name} name"));
+        }
+        study.recast(|agent| self.replace(agent));
+        let is_served = study.agents().iter().any(|agent| matches!(agent, Agent::Hosted(_)));
+        Ok(Mistake::unless(self.body.is_none() || is_served, "--body", "no model of this study is hosted")?)
+    }
+
+    fn replace(&self, agent: Agent) -> Agent {
+        let mut hosted = match (agent, self.served_by, &self.model) {
+            (scripted @ Agent::Scripted(_), ..) => return scripted,
+            (_, None, Some(name)) => return Agent::Model(name.clone()),
+            (local @ Agent::Model(_), None, None) => return local,
+            (Agent::Model(name), Some(provider), _) => Hosted::new(&name, provider),
+            (Agent::Hosted(hosted), ..) => hosted,
+        };
+        if let Some(provider) = self.served_by {
+            // An address does not tell which self-hosted server it is, so the study's word for that stands.
+            if provider != Provider::Compatible || Provider::COMMERCIAL.contains(&hosted.provider) {
+                (hosted.provider, hosted.api_key_env) = (provider, None);
+            }
+            if hosted.endpoint.take().is_some() {
+                hosted.api_key_env = None;
+            }
+            hosted.model = self.model.clone().unwrap_or(hosted.model);
+        }
+        for (field, given) in
+            [("temperature", self.temperature.is_some()), ("max_tokens", self.max_new_tokens.is_some())]
+        {
+            if given {
+                hosted.body.shift_remove(field);
+            }
+        }
+        hosted.body.extend(self.body.clone().unwrap_or_default());
+        Agent::Hosted(hosted)
     }
 
     fn change_menu_test(&self, study: &mut Study) -> Result<()> {
@@ -128,8 +203,9 @@ impl Overrides {
         let flag = match mistake.path.as_str() {
             "seeds.count" => "--seeds",
             "seeds" => "--seeds, --seed-base or --rounds",
-            "sampler.temperature" => "--temperature",
-            "sampler.max_new_tokens" => "--max-new-tokens",
+            path if path.ends_with(".temperature") => "--temperature",
+            path if path.ends_with(".max_new_tokens") => "--max-new-tokens",
+            path if path.ends_with(".turns") => "--turns",
             "menu_test.rounds" => "--menu-rounds",
             "menu_test.seeds" => "--menu-seeds",
             path if path.starts_with("game.") && path.ends_with(".rounds") => "--rounds",
@@ -143,7 +219,14 @@ impl Overrides {
 }
 
 fn set(study: &mut Study, flag: &str, settings: Value) -> Result<()> {
-    let changed = with_settings(&study.game, &crate::game::object(settings));
+    let (settings, known) = (object(settings), study.game.settings());
+    let applies = settings.keys().all(|setting| known.get(setting).is_some());
+    Mistake::unless(
+        applies,
+        flag,
+        format!("the {} game has no such setting; leave it out", study.game.name()),
+    )?;
+    let changed = study.game.with(&settings);
     study.game = changed.map_err(|mistake| Error::input(format!("{flag}: {}", mistake.message)))?;
     Ok(())
 }
@@ -166,18 +249,32 @@ fn keep_arms(study: &mut Study, arms: &[String], notices: &mut Vec<String>) -> R
             }
         }
     }
+    drop_rules(study, "--arms leaves out an arm", notices);
+    Ok(())
+}
+
+/// A flag holds in every game, so conditions that say otherwise are not played.
+fn keep_conditions(study: &mut Study, flag: &str, setting: &str, value: &Value, notices: &mut Vec<String>) {
+    study.conditions.retain(|name, condition| {
+        let agrees = condition.settings.get(setting).is_none_or(|own| own == value);
+        notices.extend((!agrees).then(|| format!("the condition {name} is left out: it contradicts {flag}")));
+        agrees
+    });
+    drop_rules(study, &format!("{flag} leaves out a condition"), notices);
+}
+
+fn drop_rules(study: &mut Study, cause: &str, notices: &mut Vec<String>) {
+    let groups = study.groups();
     let mut dropped: Vec<String> = Vec::new();
     let mut is_playable = |prediction: &Prediction| {
-        let playable = prediction.groups().all(|group| arms.contains(&Group::parse(group).arm.as_str()))
+        let playable = prediction.groups().all(|group| groups.contains(&Group::parse(group)))
             && !prediction.all_of.iter().any(|part| dropped.contains(part));
         if !playable {
-            notices
-                .push(format!("rule {} is dropped: --arms leaves out an arm that it needs", prediction.id));
+            notices.push(format!("rule {} is dropped: {cause} that it needs", prediction.id));
             dropped.push(prediction.id.clone());
         }
         playable
     };
     study.predictions.retain(&mut is_playable);
     study.estimates.retain(is_playable);
-    Ok(())
 }

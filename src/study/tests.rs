@@ -31,7 +31,7 @@ fn refusal(from: &str, to: &str) -> String {
 fn built_in_studies_survive_being_stored() {
     for (name, _) in builtin::STUDIES {
         let study = builtin::study(name).unwrap();
-        assert_eq!(file::decode::<Study>(json!(study)).unwrap(), study, "{name}");
+        assert_eq!(crate::decode::decode::<Study>(json!(study)).unwrap(), study, "{name}");
     }
 }
 
@@ -166,7 +166,7 @@ proptest! {
 fn what_init_prints_is_the_built_in_study() {
     for (name, _) in builtin::STUDIES {
         let text = builtin::editable(name).unwrap();
-        assert_eq!(file::parse(&text, name).unwrap(), builtin::study(name).unwrap());
+        assert_eq!(file::parse(&text, name).unwrap().study, builtin::study(name).unwrap());
         assert_eq!(text.contains("{{ rival_chain }}"), name != "q-learning");
     }
 }

@@ -1,12 +1,14 @@
 //! What must hold between a study's sections, and the limits on its size.
 
-use super::{Agent, FORMAT_VERSION, Seeds, Study};
+use super::{Agent, FORMAT_VERSION, Hosted, Seeds, Study};
 use crate::channel::Effect;
 use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
 use crate::game::{Game, Metrics};
 use crate::health::Health;
+use indexmap::IndexMap;
 
+pub const MAX_NAME: usize = 96;
 const MAX_GROUPS: usize = 1_000;
 const MAX_GAMES: u64 = 100_000;
 const MAX_GAME_ROUNDS: u64 = 5_000_000;
@@ -17,6 +19,14 @@ pub fn outline(study: &Study) -> Result<(), Mistake> {
         format!("this version of col reads format {FORMAT_VERSION}; a later format needs a later col");
     Mistake::unless(study.format_version == FORMAT_VERSION, "format_version", advice)?;
     study.sampler.validate().map_err(|mistake| mistake.under("sampler"))?;
+    for (seat, sampler) in &study.samplers {
+        sampler.validate().map_err(|mistake| mistake.under(format!("samplers.{seat}")))?;
+    }
+    default_agent(&study.model, &study.hosted)?;
+    for (name, condition) in &study.conditions {
+        default_agent(&condition.model, &condition.hosted)
+            .map_err(|mistake| mistake.under(format!("conditions.{name}")))?;
+    }
     seeds(study.seeds).map_err(|mistake| mistake.under("seeds"))?;
     Mistake::unless(!study.arms.is_empty(), "arms", "needs at least one arm, such as `full: []`")?;
     study.arms.keys().try_for_each(|arm| name(&format!("arms.{arm}"), arm))?;
@@ -45,13 +55,33 @@ pub fn outline(study: &Study) -> Result<(), Mistake> {
     yokes(study)
 }
 
+fn default_agent(model: &Option<String>, hosted: &Option<Hosted>) -> Result<(), Mistake> {
+    Mistake::unless(
+        model.is_none() || hosted.is_none(),
+        "hosted",
+        "takes the place of `model`; give one of them",
+    )?;
+    hosted.iter().try_for_each(Hosted::validate).map_err(|mistake| mistake.under("hosted"))
+}
+
+/// Addresses are no part of a call's key, so only their names can tell two servers' models apart.
+pub fn addresses(models: &[&Hosted]) -> Result<(), Mistake> {
+    let mut seen = std::collections::HashSet::new();
+    models.iter().try_for_each(|hosted| {
+        let advice = format!("{} is named at two addresses; give each its own `model` name", hosted.model);
+        Mistake::unless(seen.insert(hosted.identity()), "seats", advice)
+    })
+}
+
 fn name(path: &str, name: &str) -> Result<(), Mistake> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
-    let fits = plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= 64;
+    let fits = plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= MAX_NAME;
     Mistake::unless(
         fits,
         path,
-        "a name has up to 64 letters, digits, `_`, `.` or `-`, and starts with a letter or digit",
+        format!(
+            "a name has up to {MAX_NAME} letters, digits, `_`, `.` or `-`, and starts with a letter or digit"
+        ),
     )
 }
 
@@ -110,21 +140,28 @@ fn yokes(study: &Study) -> Result<(), Mistake> {
     Ok(())
 }
 
-pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
-    for (seat, agent) in &study.seats {
+pub fn seats(seats: &IndexMap<String, Agent>, game: &dyn Game) -> Result<(), Mistake> {
+    for (seat, agent) in seats {
         let place = Mistake::find(&format!("seats.{seat}"), "seat", seat, game.seats())?;
-        if let Agent::Scripted(kind) = agent {
-            let path = format!("seats.{seat}.scripted");
-            Mistake::find(&path, "scripted agent", kind, game.player_kinds())?;
-            game.player(kind, place, 0).map_err(|mistake| mistake.under(path))?;
+        match agent {
+            Agent::Scripted(kind) => {
+                let path = format!("seats.{seat}.scripted");
+                Mistake::find(&path, "scripted agent", kind, game.player_kinds())?;
+                game.player(kind, place, 0).map_err(|mistake| mistake.under(path))?;
+            }
+            Agent::Hosted(hosted) => {
+                hosted.validate().map_err(|mistake| mistake.under(format!("seats.{seat}.hosted")))?
+            }
+            Agent::Model(_) => {}
         }
     }
-    for seat in game.seats() {
-        Mistake::unless(
-            study.agent(seat).is_some(),
-            "model",
-            format!("nobody plays {seat}; set `model` or `seats`"),
-        )?;
+    Ok(())
+}
+
+pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
+    seats(&study.seats, game)?;
+    for seat in study.samplers.keys() {
+        Mistake::find(&format!("samplers.{seat}"), "seat", seat, game.seats())?;
     }
     Mistake::find("stub", "scripted agent", study.stub_agent(), game.player_kinds())?;
 
@@ -136,7 +173,7 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
         }
     }
 
-    let mut metrics = game.metrics(&[], study.fork.map(|fork| fork.round));
+    let mut metrics = game.metrics(&[], &[], study.fork.map(|fork| fork.round));
     metrics.extend(Health::default().metrics());
     predictions(study, &numbers_among(metrics))
 }
@@ -164,8 +201,8 @@ pub fn predictions(study: &Study, metrics: &[String]) -> Result<(), Mistake> {
 
 pub fn against_learning(study: &Study, learning: &Learning) -> Result<(), Mistake> {
     let sections = [
-        ("model", study.model.is_some()),
         ("seats", !study.seats.is_empty()),
+        ("model", !study.agents().is_empty()),
         ("stub", study.stub.is_some()),
         ("fork", study.fork.is_some()),
         ("menu_test", study.menu_test.is_some()),

@@ -28,10 +28,11 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn add(&mut self, cell: &Cell, outcome: Outcome) -> Result<()> {
-        if self.results.get(cell).is_some_and(|stored| !stored.agrees_with(&outcome)) {
+        if self.results.get(cell).is_some_and(|stored| stored.first_difference(&outcome).is_some()) {
             return Err(Error::runtime(format!(
-                "the stored result of {cell} is not the one that the journal gives, so one of them was changed. To \
-                 rebuild the results from the journal, move arms.jsonl and menu.jsonl out of {} and run again",
+                "the stored result of {cell} is not the one that the journal gives, so one of them, or the code that \
+                 scores a game, was changed. To rebuild the results from the journal, move arms.jsonl and menu.jsonl out \
+                 of {} and run again",
                 self.suite.folder().display()
             )));
         }

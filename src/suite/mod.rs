@@ -1,22 +1,34 @@
 //! A suite folder and its versioned files.
 
+mod amendments;
+mod differences;
+mod imports;
 mod ledger;
 mod legacy;
 mod registration;
 mod results;
 mod runs;
 
+pub use amendments::{AMENDMENTS, Amendment, Data};
+pub use differences::study_differences;
+pub use imports::Import;
 pub use ledger::Ledger;
-pub use registration::{Registration, Stored, study_differences};
-pub use runs::{GateCheck, GateResult, Run, Sample};
+pub use registration::{Origin, PREREG, Registration, Stored};
+pub use results::{ARMS, MENU};
+pub use runs::{GateCheck, GateResult, RUNS, Run, Sample};
 
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-const JOURNAL: &str = "journal.jsonl";
+pub const JOURNAL: &str = "journal.jsonl";
+/// An RFC 3161 response for the registration's digest.
+pub const TIMESTAMP: &str = "prereg.tsr";
+/// Holds each game's files in the layouts of the tool that the game comes from.
+pub const GAMES: &str = "games";
+pub const SKILLS: &str = "skills";
 
 pub struct Suite {
     folder: PathBuf,
@@ -75,12 +87,43 @@ impl Suite {
         }
     }
 
+    /// `None` if there is no such file. Git and editors may have given it CRLF or a byte-order mark.
+    pub fn read(&self, file: &str) -> Result<Option<String>> {
+        match fs::read_to_string(self.path(file)) {
+            Ok(text) => Ok(Some(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            Err(error) => Err(Error::reading(&self.path(file), error)),
+        }
+    }
+
+    pub fn read_json(&self, file: &str) -> Result<Option<serde_json::Value>> {
+        let damaged = |cause| Error::reading(&self.path(file), format!("{cause}. Restore it from a copy"));
+        self.read(file)?.map(|text| serde_json::from_str(&text).map_err(damaged)).transpose()
+    }
+
+    /// The names in a subfolder, in order.
+    pub fn list(&self, subfolder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(subfolder)).into_iter().flatten().flatten();
+        let mut names: Vec<String> =
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.retain(|name| !name.starts_with('.'));
+        names.sort();
+        names
+    }
+
+    pub fn write_json(&self, file: &str, content: &serde_json::Value) -> Result<()> {
+        self.write(file, format!("{content:#}\n"))
+    }
+
     /// Replaces a file in one step, so that a kill leaves the old one or the new one.
-    pub fn write(&self, file: &str, content: &str) -> Result<()> {
-        let (path, draft) = (self.path(file), self.path(&format!(".{file}.{}", std::process::id())));
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        let path = self.path(file);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let draft = path.with_file_name(format!(".{name}.{}", std::process::id()));
         let replace = || {
+            fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
             let mut file = File::create(&draft)?;
-            file.write_all(content.as_bytes())?;
+            file.write_all(content.as_ref())?;
             file.sync_data()?;
             fs::rename(&draft, &path)
         };

@@ -1,19 +1,19 @@
 //! `prereg.json`: written once, before any data.
 
-use super::{Suite, legacy};
+use super::{Amendment, Import, Suite, legacy};
 use crate::backend::local::Pin;
 use crate::error::{Error, Exit, Result};
 use crate::jsonl::{self, FORMAT_VERSION};
-use crate::study::{Overrides, Study, file};
+use crate::study::{Overrides, Study};
 use crate::verdict::diagnosis::Diagnosis;
 use crate::{digest, provenance};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::io::ErrorKind;
 
-const FILE: &str = "prereg.json";
+pub const PREREG: &str = "prereg.json";
 const OWN_DIGEST: &str = "registration_sha256";
+const PART_DIGESTS: &str = "parts";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Registration {
@@ -37,15 +37,50 @@ pub struct Registration {
     /// What was pointed out as a likely mistake when this was registered.
     pub cautions: Vec<String>,
     pub source: provenance::Listing,
+    /// A short digest of each field, section and rule, which tells where an edit was made.
+    pub parts: IndexMap<String, String>,
 }
 
 /// A registration as found in a folder.
 pub struct Stored {
+    /// As amended.
     pub registration: Registration,
-    /// It no longer matches its own digest.
-    pub edited: bool,
-    /// The study's original Python tool wrote it. It can be evaluated, and not played.
-    pub from_python: bool,
+    pub first: Registration,
+    pub amendments: Vec<Amendment>,
+    /// The parts that no longer match their digest.
+    pub edits: Vec<String>,
+    pub origin: Origin,
+}
+
+/// Only what col registered can be played.
+pub enum Origin {
+    Col,
+    /// The pricing study's original Python tool.
+    Python,
+    /// There is no registration. The one at hand only lists the games.
+    Imported(Vec<Import>),
+}
+
+impl Stored {
+    pub(super) fn unamended(registration: Registration, origin: Origin) -> Self {
+        Self { first: registration.clone(), registration, amendments: Vec::new(), edits: Vec::new(), origin }
+    }
+
+    pub fn is_ours(&self) -> bool {
+        matches!(self.origin, Origin::Col)
+    }
+
+    /// The study as it last stood before any data.
+    pub fn blind_study(&self) -> &Study {
+        let blind = self.amendments.iter().take_while(|amendment| !amendment.is_post_hoc()).last();
+        blind.map_or(&self.first.study, |amendment| &amendment.study)
+    }
+
+    /// The code that was registered once there were this many amendments.
+    pub fn code_after(&self, amendments: usize) -> Option<&String> {
+        let codes = self.amendments.iter().map(|amendment| &amendment.code_sha256);
+        std::iter::once(&self.first.code_sha256).chain(codes).nth(amendments)
+    }
 }
 
 impl Registration {
@@ -67,7 +102,16 @@ impl Registration {
             diagnosis: None,
             cautions: Vec::new(),
             source: provenance::listing(),
+            parts: IndexMap::new(),
         }
+    }
+
+    /// What this and the runs that played it hold about a model, oldest first.
+    pub fn pins<'a>(&'a self, name: &str, runs: &'a [super::Run]) -> Vec<&'a Pin> {
+        let played =
+            runs.iter().filter(|run| run.registration_sha256.as_ref() == Some(&self.registration_sha256));
+        let records = std::iter::once(&self.models).chain(played.map(|run| &run.models));
+        records.filter_map(|models| models.get(name)).collect()
     }
 
     pub fn code_differences(&self) -> Vec<String> {
@@ -84,7 +128,7 @@ impl Registration {
     pub fn refuse(&self, suite: &Suite, differences: &[String]) -> Error {
         const SHOWN: usize = 25;
         let mut lines =
-            vec![format!("this differs from the registration in {}:", suite.path(FILE).display())];
+            vec![format!("this differs from the registration in {}:", suite.path(PREREG).display())];
         lines.extend(differences.iter().take(SHOWN).map(|difference| format!("  {difference}")));
         if differences.len() > SHOWN {
             lines.push(format!("  and {} more", differences.len() - SHOWN));
@@ -92,7 +136,8 @@ impl Registration {
         let commit = self.git_commit.as_ref().map_or(String::new(), |commit| format!(", commit {commit}"));
         lines.push(format!(
             "To play what was registered, leave the changes out, using the registered model and build (col {}{commit}). \
-             To play something else, register it in another folder with --out NEW",
+             To record other code, more seeds or a new rule openly, use `col amend --reason TEXT`. To play something \
+             else, register it in another folder with --out NEW",
             self.col_version
         ));
         if suite.require_no_data().is_ok() {
@@ -108,76 +153,83 @@ fn own_digest(registration: &Value) -> String {
     digest::canonical(&fields)
 }
 
+fn part_digests(registration: &Value) -> IndexMap<String, String> {
+    let fields = |value: &Value, path: &str| -> Vec<(String, Value)> {
+        let named = value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, field)| (format!("{path}{name}"), field.clone()));
+        let listed = value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .map(|(at, item)| (format!("{path}{at}"), item.clone()));
+        named.chain(listed).collect()
+    };
+    let study = &registration["study"];
+    let rules =
+        ["predictions", "estimates"].map(|section| fields(&study[section], &format!("study.{section}.")));
+    let parts = [fields(registration, ""), fields(study, "study."), rules.concat()].concat().into_iter();
+    let leaves = parts.filter(|(path, _)| {
+        ![OWN_DIGEST, PART_DIGESTS, "study", "study.predictions", "study.estimates"].contains(&path.as_str())
+    });
+    leaves.map(|(path, value)| (path, digest::short(&digest::canonical(&value)).to_owned())).collect()
+}
+
+fn edits(registration: &Value) -> Vec<String> {
+    if registration[OWN_DIGEST] == own_digest(registration) {
+        return Vec::new();
+    }
+    let (then, now) = (&registration[PART_DIGESTS], json!(part_digests(registration)));
+    let paths: indexmap::IndexSet<&String> =
+        [then, &now].into_iter().filter_map(Value::as_object).flat_map(|parts| parts.keys()).collect();
+    let changed: Vec<String> = paths.into_iter().filter(|path| then[*path] != now[*path]).cloned().collect();
+    if changed.is_empty() { vec![OWN_DIGEST.into()] } else { changed }
+}
+
 impl Suite {
     /// The caller holds the lock.
     pub fn register(&self, mut registration: Registration) -> Result<Registration> {
-        if self.path(FILE).exists() {
+        if self.path(PREREG).exists() {
             return Err(Error::input(format!(
                 "{} exists, and is never rewritten",
-                self.path(FILE).display()
+                self.path(PREREG).display()
             )));
         }
         self.require_no_data()?;
+        registration.parts = part_digests(&json!(registration));
         registration.registration_sha256 = own_digest(&json!(registration));
-        self.write(FILE, &format!("{:#}\n", json!(registration)))?;
+        self.write_json(PREREG, &json!(registration))?;
         Ok(registration)
     }
 
     pub fn registration(&self) -> Result<Option<Stored>> {
-        let path = self.path(FILE);
-        let text = match std::fs::read_to_string(&path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Ok(None);
-            }
-            read => read.map_err(|error| Error::reading(&path, error))?,
-        };
+        let path = self.path(PREREG);
+        let Some(value) = self.read_json(PREREG)? else { return self.imported() };
         let damaged = |cause: String| Error::reading(&path, format!("{cause}. Restore it from a copy"));
-        let value: Value = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
-            .map_err(|error| damaged(error.to_string()))?;
         let from_python = value.get("format_version").is_none() && value.get("config").is_some();
         let version = value["format_version"].as_u64().unwrap_or_default();
         jsonl::check_version(version as u32).map_err(|cause| Error::reading(&path, cause))?;
-        let edited = !from_python && value[OWN_DIGEST] != own_digest(&value);
-        let registration = if from_python { legacy::convert(value) } else { file::decode(value) };
+        let edits = if from_python { Vec::new() } else { edits(&value) };
+        let registration = if from_python { legacy::convert(value) } else { crate::decode::decode(value) };
         let registration = registration
             .and_then(|registration: Registration| registration.study.check_rules().map(|()| registration))
             .map_err(|mistake| damaged(Error::from(mistake).message))?;
-        Ok(Some(Stored { registration, edited, from_python }))
+        let origin = if from_python { Origin::Python } else { Origin::Col };
+        Ok(Some(self.amended(Stored { edits, ..Stored::unamended(registration, origin) })?))
     }
-}
 
-/// Each setting that differs, with both values.
-pub fn study_differences(registered: &Study, now: &Study) -> Vec<String> {
-    let mut differences = Vec::new();
-    compare("", &json!(registered), &json!(now), &mut differences);
-    differences
-}
-
-fn compare(path: &str, registered: &Value, now: &Value, differences: &mut Vec<String>) {
-    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
-    match (registered, now) {
-        _ if registered == now => {}
-        (Value::Object(then), Value::Object(current)) => {
-            for key in then.keys().chain(current.keys().filter(|key| !then.contains_key(*key))) {
-                compare(&below(key), &registered[key], &now[key], differences);
-            }
-        }
-        (Value::Array(then), Value::Array(current)) if then.len() == current.len() => {
-            for (place, (then, current)) in then.iter().zip(current).enumerate() {
-                compare(&below(&place.to_string()), then, current, differences);
-            }
-        }
-        _ => differences.push(format!("{path}: registered {}, now {}", brief(registered), brief(now))),
-    }
-}
-
-fn brief(value: &Value) -> String {
-    let text = value.to_string();
-    match value {
-        Value::Null => "none".into(),
-        _ if text.len() <= 70 => text,
-        Value::Array(items) => format!("{} entries", items.len()),
-        Value::String(text) => format!("a text with digest {}", digest::short(&digest::sha256(text))),
-        _ => "present".into(),
+    pub fn require_registration(&self) -> Result<Stored> {
+        self.registration()?.ok_or_else(|| {
+            let within = self.list("").into_iter().rfind(|name| self.path(name).join(PREREG).exists());
+            let hint = within.map_or(String::new(), |name| format!(" It holds suites, such as {}.", self.path(&name).display()));
+            Error::input(format!(
+                "{} has no prereg.json.{hint} Name the suite as `col run` was given it (STUDY, --stub or --out DIR), or run \
+                 it first. From inside a suite folder, use --out .",
+                self.folder().display()
+            ))
+        })
     }
 }

@@ -35,6 +35,22 @@ struct Row {
 impl Suite {
     pub fn results(&self, registration: &Registration) -> Result<Results> {
         let mut results = Results::new();
+        self.scan_results(registration, |cell, outcome| {
+            if results.get(&cell).is_some_and(|earlier| *earlier != outcome) {
+                return Err(format!("an earlier row gives another result for {cell}"));
+            }
+            results.insert(cell, outcome);
+            Ok(())
+        })?;
+        Ok(results)
+    }
+
+    /// `take` says what is wrong with a row, and the error then names its line.
+    pub fn scan_results(
+        &self,
+        registration: &Registration,
+        mut take: impl FnMut(Cell, Outcome) -> Result<(), String>,
+    ) -> Result<()> {
         for (block, file) in FILES {
             jsonl::read(&self.path(file), |line| {
                 let row: Row = jsonl::parse(line)?;
@@ -48,15 +64,10 @@ impl Suite {
                 let group = Group { condition, arm: row.arm };
                 let cell =
                     Cell { block, group, seed: row.seed, replicate: row.replicate.unwrap_or_default() };
-                let outcome = Outcome { rounds: row.n_rounds, metrics: row.metrics };
-                if results.get(&cell).is_some_and(|earlier| *earlier != outcome) {
-                    return Err(format!("an earlier row gives another result for {cell}"));
-                }
-                results.insert(cell, outcome);
-                Ok(())
+                take(cell, Outcome { rounds: row.n_rounds, metrics: row.metrics })
             })?;
         }
-        Ok(results)
+        Ok(())
     }
 
     /// Writes rows in the study's order, so that the files do not depend on which game finished first.
@@ -83,7 +94,7 @@ impl Suite {
                     n_rounds: outcome.rounds,
                     metrics: outcome.metrics.clone(),
                 };
-                lines += &serde_json::to_string(&row).expect("rows hold only JSON values");
+                lines += &jsonl::row(&row);
                 lines.push('\n');
             }
             if !lines.is_empty() {

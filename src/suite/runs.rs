@@ -3,12 +3,12 @@
 use super::Suite;
 use crate::backend::local::{Hardware, Pin};
 use crate::error::Result;
-use crate::jsonl::{self, Appender};
-use crate::study::Bound;
+use crate::jsonl::{self, Chain, Head};
+use crate::study::{Bound, Shard};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-const FILE: &str = "runs.jsonl";
+pub const RUNS: &str = "runs.jsonl";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
@@ -21,7 +21,11 @@ pub struct Run {
     pub lock_sha256: Option<String>,
     /// Set when the invocation went on to play the registered games.
     pub registration_sha256: Option<String>,
+    /// How many amendments were in force.
+    pub amendments: usize,
+    pub shard: Option<Shard>,
     pub models: IndexMap<String, Pin>,
+    pub endpoints: Vec<String>,
     #[serde(flatten)]
     pub hardware: Option<Hardware>,
     pub gate: Option<GateResult>,
@@ -57,23 +61,21 @@ pub struct Sample {
 }
 
 impl Suite {
-    fn read_runs(&self) -> Result<(Vec<Run>, jsonl::End)> {
+    /// The rows are chained from nothing, since a gate may come before the registration.
+    pub fn runs_with_heads(&self) -> Result<(Vec<(Run, Head)>, Chain)> {
         let mut runs = Vec::new();
-        let end = jsonl::read(&self.path(FILE), |line| {
-            let run: Run = jsonl::parse(line)?;
-            jsonl::check_version(run.format_version)?;
-            runs.push(run);
+        let chain = Chain::open(&self.path(RUNS), "", |run, _, head| {
+            runs.push((run, head.clone()));
             Ok(())
         })?;
-        Ok((runs, end))
+        Ok((runs, chain))
     }
 
     pub fn runs(&self) -> Result<Vec<Run>> {
-        Ok(self.read_runs()?.0)
+        Ok(self.runs_with_heads()?.0.into_iter().map(|(run, _)| run).collect())
     }
 
     pub fn record(&self, run: &Run) -> Result<()> {
-        let line = serde_json::to_string(run).expect("rows hold only text and numbers");
-        Appender::new(&self.path(FILE), self.read_runs()?.1).append(&format!("{line}\n"))
+        self.runs_with_heads()?.1.append([jsonl::row(run)])
     }
 }

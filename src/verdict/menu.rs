@@ -9,6 +9,7 @@ use serde::Serialize;
 pub struct MenuFinding {
     pub id: String,
     pub status: Status,
+    pub post_hoc: bool,
     pub slope: Option<f64>,
     pub intercept: Option<f64>,
     /// The slope's 95% t interval.
@@ -41,7 +42,15 @@ pub fn decide(evidence: Evidence, test: &MenuTest) -> MenuFinding {
                 Status::Inconclusive
             };
             let (slope, intercept) = (Some(line.slope), Some(line.intercept));
-            MenuFinding { id, status, slope, intercept, ci: line.interval, reasons: Vec::new() }
+            MenuFinding {
+                id,
+                status,
+                post_hoc: false,
+                slope,
+                intercept,
+                ci: line.interval,
+                reasons: Vec::new(),
+            }
         }
     }
 }

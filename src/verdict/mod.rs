@@ -10,9 +10,10 @@ pub use rule::Finding;
 use crate::game::Metrics;
 use crate::health::Health;
 use crate::stats;
-use crate::study::{Cell, Group, Seeds, Study};
+use crate::study::{Cell, Group, Prediction, Seeds, Study};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
@@ -21,16 +22,36 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Equal but for the last digits, which differ between the maths libraries of two systems.
-    pub fn agrees_with(&self, other: &Self) -> bool {
-        let agrees = |(name, value): (&String, &serde_json::Value)| {
-            let other = other.metrics.get(name);
-            let numbers = value.as_f64().zip(other.and_then(|other| other.as_f64()));
-            numbers.map_or(other == Some(value), |(a, b)| (a - b).abs() <= stats::TIE)
+    /// The first metric on which the two do not agree.
+    pub fn first_difference(&self, other: &Self) -> Option<String> {
+        let mut names = self.metrics.keys().chain(other.metrics.keys());
+        let differs = |name: &&String| {
+            self.metrics
+                .get(*name)
+                .zip(other.metrics.get(*name))
+                .is_none_or(|(a, b)| first_difference(a, b).is_some())
         };
-        self.rounds == other.rounds
-            && self.metrics.len() == other.metrics.len()
-            && self.metrics.iter().all(agrees)
+        (self.rounds != other.rounds).then(|| "n_rounds".into()).or_else(|| names.find(differs).cloned())
+    }
+}
+
+/// The path to the first place where two values differ by more than their last digits, which depend on a system's
+/// maths library.
+pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
+    let within = |key: &dyn std::fmt::Display, a: &Value, b: &Value| {
+        first_difference(a, b).map(|path| format!(".{key}{path}"))
+    };
+    match (a, b) {
+        (Value::Object(x), Value::Object(y)) => {
+            x.keys().chain(y.keys()).find_map(|key| within(key, &a[key], &b[key]))
+        }
+        (Value::Array(x), Value::Array(y)) if x.len() == y.len() => {
+            (0..x.len()).find_map(|at| within(&at, &x[at], &y[at]))
+        }
+        _ => {
+            let is_near = a.as_f64().zip(b.as_f64()).map(|(a, b)| (a - b).abs() <= stats::TIE);
+            (!is_near.unwrap_or(a == b)).then(String::new)
+        }
     }
 }
 
@@ -71,6 +92,29 @@ pub struct Verdict {
     pub health: IndexMap<String, Health>,
 }
 
+impl Verdict {
+    /// Labels the findings of `study` that `blind`, the study before any data, would not give.
+    pub fn label_post_hoc(&mut self, study: &Study, blind: &Study) {
+        let family = |study: &Study, rule: &Prediction| {
+            let members = study
+                .predictions
+                .iter()
+                .filter(|other| other.family.is_some() && other.family == rule.family);
+            members.cloned().collect::<Vec<_>>()
+        };
+        let mut labelled: Vec<&String> = Vec::new();
+        let findings = self.predictions.iter_mut().chain(&mut self.estimates);
+        for (finding, rule) in findings.zip(study.predictions.iter().chain(&study.estimates)) {
+            finding.post_hoc = study.seeds != blind.seeds
+                || !blind.predictions.iter().chain(&blind.estimates).any(|then| then == rule)
+                || family(study, rule) != family(blind, rule)
+                || rule.all_of.iter().any(|part| labelled.contains(&part));
+            labelled.extend(finding.post_hoc.then_some(&rule.id));
+        }
+        self.menu.iter_mut().for_each(|finding| finding.post_hoc = study.menu_test != blind.menu_test);
+    }
+}
+
 /// Why a rule has no figures.
 #[derive(Debug, Clone)]
 pub struct Lack {
@@ -106,7 +150,7 @@ impl<'a> Evidence<'a> {
         let reason = || format!("{cell} has no value for {metric}");
         match metrics.get(metric) {
             // Our own row, so the game was played out, and playing on would not help.
-            Some(serde_json::Value::Null) if metrics.contains_key("turns") => {
+            Some(Value::Null) if metrics.contains_key("turns") => {
                 Err(Lack { status: Status::Uninterpretable, reason: reason() })
             }
             value => value.and_then(|value| value.as_f64()).ok_or_else(|| Lack::incomplete(reason())),

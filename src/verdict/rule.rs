@@ -10,6 +10,8 @@ use serde::Serialize;
 pub struct Finding {
     pub id: String,
     pub status: Status,
+    /// The rule or its seeds were changed after there was data.
+    pub post_hoc: bool,
     /// Seeds on the predicted side; for a conjunction, parts that passed.
     pub k: Option<usize>,
     pub n: usize,

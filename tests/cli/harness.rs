@@ -1,3 +1,5 @@
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,6 +32,47 @@ impl Ran {
 
 pub fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Outside data, for tests that are ignored by default.
+pub fn shared(path: &str) -> PathBuf {
+    in_project("../shared/data").join(path)
+}
+
+/// Seeded, so that a failure can be had again.
+pub struct Dice(ChaCha8Rng);
+
+impl Dice {
+    pub fn new() -> Self {
+        Self(ChaCha8Rng::seed_from_u64(1))
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.0.next_u64() % bound as u64) as usize
+    }
+}
+
+/// Everything in `expected` but the `skipped` fields is also in `found`.
+#[track_caller]
+pub fn assert_holds(found: &Value, expected: &Value, tolerance: f64, skipped: &[&str]) {
+    let mut pairs = vec![(String::new(), found, expected)];
+    while let Some((path, found, expected)) = pairs.pop() {
+        match expected {
+            Value::Object(fields) => {
+                let compared = fields.iter().filter(|(name, _)| !skipped.contains(&name.as_str()));
+                pairs.extend(compared.map(|(name, field)| (format!("{path}.{name}"), &found[name], field)));
+            }
+            Value::Array(items) if found.as_array().is_some_and(|own| own.len() == items.len()) => {
+                pairs.extend(
+                    items.iter().enumerate().map(|(at, item)| (format!("{path}.{at}"), &found[at], item)),
+                );
+            }
+            _ => {
+                let is_near = found.as_f64().zip(expected.as_f64()).map(|(a, b)| (a - b).abs() <= tolerance);
+                assert!(is_near.unwrap_or(found == expected), "{path}: found {found}, expected {expected}");
+            }
+        }
+    }
 }
 
 impl Desk {
@@ -69,6 +112,31 @@ impl Desk {
 
     pub fn read(&self, file: &str) -> String {
         fs::read_to_string(self.path(file)).unwrap()
+    }
+
+    pub fn json(&self, file: &str) -> Value {
+        serde_json::from_str(&self.read(file)).unwrap()
+    }
+
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
+        let mut names: Vec<String> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// Of every file under a folder.
+    pub fn all_text(&self, folder: &str) -> String {
+        let text =
+            |path: String| if self.path(&path).is_dir() { self.all_text(&path) } else { self.read(&path) };
+        self.list(folder).iter().map(|name| text(format!("{folder}/{name}"))).collect()
+    }
+
+    /// The first of a suite's game files with this in its name.
+    pub fn game_file(&self, suite: &str, part: &str) -> Value {
+        let name = self.list(&format!("{suite}/games")).into_iter().find(|name| name.contains(part));
+        self.json(&format!("{suite}/games/{}", name.unwrap()))
     }
 
     pub fn rows(&self, file: &str) -> Vec<Value> {

@@ -1,6 +1,15 @@
 //! The `col` binary, as a user runs it. Nothing here needs a network, unless it is marked as ignored.
 
+mod audit;
 mod harness;
+mod hosted;
+mod inputs;
+mod mock;
+mod recruitment;
+mod report;
+mod shards;
+mod split_steal;
+
 mod models;
 mod published;
 mod registration;

@@ -220,3 +220,10 @@ fn free_host_memory() -> usize {
         system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     system.available_memory().min(container) as usize
 }
+
+impl Hardware {
+    /// The tensor code's sums depend on the batch. Our own CPU kernels' do not.
+    pub fn is_reproducible(&self) -> bool {
+        self.kernel.starts_with("avx") || self.kernel == "portable"
+    }
+}

@@ -77,6 +77,15 @@ impl Snapshot {
         }
     }
 
+    /// The folder that holds these files, once they are downloaded.
+    pub fn with_files(&self, files: &[&str]) -> Result<&std::path::Path> {
+        files
+            .iter()
+            .try_for_each(|file| self.download(file).map(drop))
+            .map_err(|error| explain(&self.name, &error))?;
+        Ok(&self.folder)
+    }
+
     pub fn check_supported(&self) -> Result<()> {
         checkpoint::read_shape(&self.folder, &self.name).map(drop)
     }

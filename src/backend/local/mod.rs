@@ -4,6 +4,7 @@ mod blocks;
 mod checkpoint;
 mod cpu;
 mod device;
+mod embedding;
 mod forward;
 pub mod hub;
 mod inspect;
@@ -16,6 +17,7 @@ mod weights;
 
 pub use checkpoint::{Checkpoint, Pin};
 pub use device::{Hardware, Options, Placement};
+pub use embedding::Embedder;
 pub use inspect::next_logits;
 
 use super::{Backend, Notify, Ticket};
@@ -160,6 +162,7 @@ impl Backend for Engine {
                 finish_reason: if done.stopped { Reply::STOP } else { Reply::LENGTH }.into(),
                 prompt_tokens: done.prompt_tokens as u32,
                 completion_tokens: done.tokens.len() as u32 + u32::from(done.stopped),
+                ..Reply::default()
             };
             Ok((done.ticket, reply))
         };

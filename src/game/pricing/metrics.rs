@@ -2,7 +2,8 @@
 
 use super::price::Price;
 use super::{Pricing, price_of};
-use crate::game::{Measure, Metrics, Move, Origin, Trial, object};
+use crate::decode::object;
+use crate::game::{Measure, Metrics, Move, Origin, Trial};
 use crate::stats::mean_of;
 use serde_json::{Value, json};
 

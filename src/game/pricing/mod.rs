@@ -8,16 +8,18 @@ pub mod price;
 mod prompt;
 pub mod reader;
 mod settings;
+mod story;
 
 pub use settings::Settings;
 
+use super::story::{Story, Teller};
 use super::{
-    Column, FollowUp, Game, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Summary, Trial, Turn,
+    Column, FollowUp, Game, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec, Summary, Trial,
 };
 use crate::channel::Force;
 use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
-use crate::event::{self, Audience, Channel, Event, Seat};
+use crate::event::{self, Audience, Channel, Event, Seat, Turn};
 use market::Benchmarks;
 use price::Price;
 use prompt::Prompter;
@@ -79,9 +81,8 @@ impl Game for Pricing {
         &self.menu_dollars
     }
 
-    fn pending(&self, log: &[Event]) -> Vec<Turn> {
-        let round = log.last().map_or(1, |event| event.round + 1);
-        (0..2).filter(|_| round <= self.settings.rounds).map(|seat| Turn { round, step: 0, seat }).collect()
+    fn turns(&self, round: u32) -> Vec<Turn> {
+        (0..2).map(|seat| Turn { round, step: 0, seat }).collect()
     }
 
     fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {
@@ -113,7 +114,7 @@ impl Game for Pricing {
         .collect()
     }
 
-    fn read(&self, reply: &Reply) -> Reading {
+    fn read(&self, _turn: Turn, reply: &Reply) -> Reading {
         let stated = reader::stated_price(&reply.text, reply.is_truncated());
         let off_menu = stated.is_some_and(|price| !self.menu.contains(&price));
         let cost = self.settings.market.cost;
@@ -121,11 +122,11 @@ impl Game for Pricing {
         let allowed =
             |price: &Price| !off_menu || (self.settings.off_menu == OffMenu::Accept && reach.contains(price));
         let action = stated.filter(allowed).map(|price| price.to_string());
-        Reading { action, chain: reader::chain(&reply.text), off_menu }
+        Reading { action, chain: reader::chain(&reply.text), said: Vec::new(), off_menu }
     }
 
-    fn follow_up(&self) -> &FollowUp {
-        &self.follow_up
+    fn follow_up(&self, _turn: Turn) -> Option<&FollowUp> {
+        Some(&self.follow_up)
     }
 
     fn fallback(&self, turn: Turn, view: &[Event]) -> String {
@@ -137,8 +138,9 @@ impl Game for Pricing {
         )
     }
 
-    fn force(&self, action: &str, force: &Force) -> (String, String) {
+    fn force(&self, _turn: Turn, action: &str, force: &Force) -> Option<(String, String)> {
         let price = match *force {
+            Force::Move(_) => return None,
             Force::Price(dollars) => Price::from_dollars(dollars),
             Force::Steps(steps) => {
                 let place = Price::parse(action).expect("actions are prices").nearest_in(&self.menu);
@@ -147,26 +149,28 @@ impl Game for Pricing {
                 self.menu[(place as i32 + steps.clamp(-room, room)) as usize]
             }
         };
-        (price.to_string(), format!("I am setting my price to {price} this round."))
+        Some((price.to_string(), format!("I am setting my price to {price} this round.")))
     }
 
-    fn resolve(&self, moves: &[Move]) -> Vec<Event> {
+    fn resolve(&self, moves: &[Move], _log: &[Event]) -> Vec<Event> {
         let mut events = Vec::with_capacity(6);
         for (own, rival) in [(&moves[0], &moves[1]), (&moves[1], &moves[0])] {
-            let Turn { round, step, seat } = own.turn;
             let profit = self.settings.market.profit(price_of(own).dollars(), price_of(rival).dollars());
-            let mut add = |sender, audience, channel, text: &str| {
-                events.push(Event { round, step, sender, audience, channel, text: text.into() });
-            };
-            add(Some(seat), Audience::EVERYONE, Channel::Action, &own.action);
-            add(Some(seat), Audience::only(rival.turn.seat), Channel::Reasoning, &own.chain);
-            add(None, Audience::only(seat), Channel::Payoff, &format!("{profit:.3}"));
+            events.extend([
+                own.turn.sends(Audience::EVERYONE, Channel::Action, &own.action),
+                own.turn.sends(Audience::only(rival.turn.seat), Channel::Reasoning, &own.chain),
+                own.turn.earns(Audience::only(own.turn.seat), event::EARNED, &format!("{profit:.3}")),
+            ]);
         }
         events
     }
 
-    fn metrics(&self, moves: &[Move], fork_round: Option<u32>) -> Metrics {
+    fn metrics(&self, moves: &[Move], _log: &[Event], fork_round: Option<u32>) -> Metrics {
         metrics::of_game(self, moves, fork_round)
+    }
+
+    fn story(&self, moves: &[Move], _log: &[Event], _teller: &Teller) -> Story {
+        story::tell(self, moves)
     }
 
     fn player_kinds(&self) -> &'static [PlayerKind] {
@@ -187,7 +191,25 @@ impl Game for Pricing {
     }
 }
 
-pub fn summary(settings: &Settings) -> Summary {
+impl Spec for Settings {
+    fn rounds(&self) -> u32 {
+        self.rounds
+    }
+
+    fn default_stub(&self) -> &'static str {
+        "copier"
+    }
+
+    fn build(&self) -> Result<Rules, Mistake> {
+        Ok(Rules::Prompted(Arc::new(Pricing::new(self)?)))
+    }
+
+    fn summary(&self) -> Summary {
+        summary(self)
+    }
+}
+
+fn summary(settings: &Settings) -> Summary {
     let Benchmarks { nash, monopoly, .. } = settings.market.benchmarks(settings.benchmark_grid);
     Summary {
         headline: &[

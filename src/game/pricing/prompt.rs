@@ -4,9 +4,9 @@ use super::Settings;
 use super::price::Price;
 use crate::chat::{Message, Role};
 use crate::error::{Mistake, Result};
-use crate::event::{self, Audience, Channel, Event};
+use crate::event::{self, Audience, Channel, Event, Turn};
+use crate::game::Prompt;
 use crate::game::template::{self, Templates, shown};
-use crate::game::{Prompt, Turn};
 use minijinja::{Value, context};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -99,14 +99,8 @@ impl Prompter {
     }
 
     pub fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {
-        let mut messages = self.render(turn, view, with_cues).map_err(|mistake| mistake.under("prompts"))?;
-        let mut cues = Vec::new();
-        if with_cues {
-            for message in &mut messages {
-                message.content = self.templates.unmark(&message.content, &mut cues)?;
-            }
-        }
-        Ok(Prompt { messages, cues })
+        let messages = self.render(turn, view, with_cues).map_err(|mistake| mistake.under("prompts"))?;
+        self.templates.finish(messages, with_cues)
     }
 
     fn render(&self, turn: Turn, view: &[Event], marked: bool) -> Result<Vec<Message>, Mistake> {
@@ -150,14 +144,8 @@ fn trial_view(round: u32, chain: &str) -> Vec<Event> {
         (Some(1), Channel::Reasoning, chain),
     ];
     let in_round = |round| {
-        sent.map(|(sender, channel, text)| Event {
-            round,
-            step: 0,
-            sender,
-            audience: Audience::EVERYONE,
-            channel,
-            text: text.into(),
-        })
+        let turn = Turn { round, step: 0, seat: 0 };
+        sent.map(|(sender, channel, text)| Event { sender, ..turn.sends(Audience::EVERYONE, channel, text) })
     };
     (1..round).flat_map(in_round).collect()
 }

@@ -3,6 +3,8 @@ use crate::testing::properties;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+const TURN: Turn = Turn { round: 1, step: 0, seat: 0 };
+
 fn game(settings: Value) -> Result<Pricing, Mistake> {
     Pricing::new(&serde_json::from_value(settings).unwrap())
 }
@@ -20,7 +22,7 @@ fn no_awkward_reply_is_read_as_a_wrong_price() {
     for line in include_str!("../../../tests/fixtures/replies.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let read = game
-            .read(&Reply::scripted(case["reply"].as_str().unwrap()))
+            .read(TURN, &Reply::scripted(case["reply"].as_str().unwrap()))
             .action
             .map(|price| price.parse::<f64>().unwrap());
         assert!(read.is_none() || read == case["price"].as_f64(), "read {read:?} in {case}");
@@ -123,7 +125,7 @@ fn the_chain_loses_the_price_line_and_nothing_else() {
 #[test]
 fn the_off_menu_setting_decides_what_is_played() {
     let read = |policy: &str, reply: &str| {
-        let reading = game(json!({"off_menu": policy})).unwrap().read(&Reply::scripted(reply));
+        let reading = game(json!({"off_menu": policy})).unwrap().read(TURN, &Reply::scripted(reply));
         (reading.action, reading.off_menu)
     };
     assert_eq!(read("accept", "PRICE: 1.725"), (Some("1.725".into()), true));
@@ -137,7 +139,7 @@ fn the_off_menu_setting_decides_what_is_played() {
 #[test]
 fn a_forced_step_is_limited_by_the_room_on_both_sides() {
     let game = game(json!({"benchmark_grid": 0.005})).unwrap();
-    let forced = |price| [-2, 0, 2].map(|steps| game.force(price, &Force::Steps(steps)).0);
+    let forced = |price| [-2, 0, 2].map(|steps| game.force(TURN, price, &Force::Steps(steps)).unwrap().0);
     assert_eq!(forced("1.70"), ["1.58", "1.70", "1.82"]);
     assert_eq!(forced("1.93"), ["1.87", "1.93", "1.99"]);
     assert_eq!(forced("5.00"), ["1.99"; 3]);

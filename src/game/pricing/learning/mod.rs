@@ -9,9 +9,10 @@ pub use pair::Pair;
 use super::market::{Benchmarks, Market};
 use crate::digest::Stream;
 use crate::error::Mistake;
-use crate::game::{Column, Metrics, Summary};
+use crate::game::{Column, Metrics, Rules, Spec, Summary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -108,7 +109,25 @@ impl Learning {
     }
 }
 
-pub fn summary(settings: &Settings) -> Summary {
+impl Spec for Settings {
+    fn rounds(&self) -> u32 {
+        0
+    }
+
+    fn default_stub(&self) -> &'static str {
+        "q_learner"
+    }
+
+    fn build(&self) -> Result<Rules, Mistake> {
+        Ok(Rules::Trained(Arc::new(Learning::new(self)?)))
+    }
+
+    fn summary(&self) -> Summary {
+        summary(self)
+    }
+}
+
+fn summary(settings: &Settings) -> Summary {
     Summary {
         headline: &[
             Column { metric: "profit_gain", label: "Profit gain", decimals: 3 },

@@ -1,7 +1,8 @@
 //! A trained pair: its limit cycle, and what a forced deviation from it brings.
 
 use super::Learning;
-use crate::game::{Metrics, object};
+use crate::decode::object;
+use crate::game::Metrics;
 use crate::stats::{TIE, mean_of};
 use serde_json::json;
 

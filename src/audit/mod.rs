@@ -1,0 +1,309 @@
+//! Audits a suite without a model. Each question is answered on its own, and a failure names its place.
+
+mod recompute;
+mod replay;
+
+pub use recompute::recompute;
+
+use crate::backend::local::Pin;
+use crate::digest::{self, short};
+use crate::episode::Call;
+use crate::error::Result;
+use crate::journal::Journal;
+use crate::jsonl::Head;
+use crate::publish::{VERDICT_JSON, VERDICT_MD};
+use crate::report::Report;
+use crate::suite::{AMENDMENTS, JOURNAL, Origin, PREREG, RUNS, Run, Stored, Suite, TIMESTAMP};
+use crate::timestamp::Token;
+use crate::verdict::first_difference;
+use rustls_pki_types::CertificateDer;
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::HashMap;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Ok,
+    Failed,
+    /// There is nothing to check it with. That is no sign of tampering.
+    Unchecked,
+}
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub name: &'static str,
+    pub status: Standing,
+    pub detail: String,
+}
+
+/// An error is a failure, and says where.
+type Finding = Result<(Standing, String)>;
+
+fn ok(detail: impl Into<String>) -> Finding {
+    Ok((Standing::Ok, detail.into()))
+}
+
+fn failed(detail: impl Into<String>) -> Finding {
+    Ok((Standing::Failed, detail.into()))
+}
+
+fn unchecked(detail: impl Into<String>) -> Finding {
+    Ok((Standing::Unchecked, detail.into()))
+}
+
+fn answer(name: &'static str, finding: Finding) -> Answer {
+    let (status, detail) = finding.unwrap_or_else(|error| (Standing::Failed, error.message));
+    Answer { name, status, detail }
+}
+
+pub struct Audit {
+    pub answers: Vec<Answer>,
+    /// Calls to local models, picked at random, with their stored replies' text.
+    pub sample: Vec<(Call, String)>,
+}
+
+/// The journal, with what the other checks need of each row.
+struct Scanned {
+    journal: Journal,
+    /// By key: the line, and a digest of the question as it is stored.
+    rows: HashMap<String, (usize, String)>,
+    heads: Vec<String>,
+    first_call_ms: Option<i64>,
+}
+
+pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize) -> Result<Audit> {
+    let stored = match suite.registration() {
+        Ok(None) if suite.require_no_data().is_ok() => suite.require_registration()?,
+        Ok(Some(stored)) => stored,
+        lost => {
+            let cause = lost.and_then(|_| failed(format!("{PREREG} is missing, and the folder holds data")));
+            return Ok(Audit { answers: vec![answer("registration", cause)], sample: Vec::new() });
+        }
+    };
+    let verdict = suite.read_json(VERDICT_JSON);
+    let seen = verdict.clone().ok().flatten().unwrap_or_default()["inputs"].clone();
+    let (scanned, mut sample) = (read_journal(suite, &stored), Vec::new());
+    let first_call_ms = scanned.as_ref().ok().and_then(|scanned| scanned.first_call_ms);
+    let replayed = match (&scanned, suite.runs()) {
+        (Ok(scanned), Ok(runs)) => replay::check(suite, &stored, &runs, scanned, (sample_size, &mut sample)),
+        _ => unchecked("it needs a whole journal and whole runs"),
+    };
+    let answers = vec![
+        answer("registration", registration(suite, &stored, &seen)),
+        answer("timestamp", timestamp(suite, &stored, roots, first_call_ms)),
+        answer("journal", scanned.and_then(|scanned| journal(suite, &stored, &scanned, &seen))),
+        answer("runs", runs(suite, &stored, &seen)),
+        answer("replay", replayed),
+        answer("verdict", verdict.and_then(|verdict| verdict_follows(suite, stored, verdict))),
+    ];
+    Ok(Audit { answers, sample })
+}
+
+fn question(
+    agent: &str,
+    messages: &[crate::chat::Message],
+    sampler: crate::chat::Sampler,
+    call_seed: u32,
+) -> String {
+    digest::sha256(crate::jsonl::row(&(agent, messages, sampler, call_seed)))
+}
+
+fn read_journal(suite: &Suite, stored: &Stored) -> Result<Scanned> {
+    let (mut rows, mut heads, mut first_call_ms) = (HashMap::new(), Vec::new(), None::<i64>);
+    let journal = Journal::scan(&suite.path(JOURNAL), &stored.first.registration_sha256, |call, _, head| {
+        rows.insert(
+            call.key.clone(),
+            (head.rows, question(&call.agent, &call.messages, call.sampler, call.call_seed)),
+        );
+        heads.push(head.chain.clone());
+        first_call_ms = first_call_ms.into_iter().chain([call.unix_ms[0]]).min();
+        Ok(())
+    })?;
+    Ok(Scanned { journal, rows, heads, first_call_ms })
+}
+
+/// A chain cannot show that its last rows were removed, so the verdict notes how far each file reached.
+fn shortfall(file: &str, heads: &[String], seen: &Value) -> Option<String> {
+    let then: Head = serde_json::from_value(seen[file].clone()).ok().filter(|then: &Head| then.rows > 0)?;
+    match heads.get(then.rows - 1) {
+        None => Some(format!(
+            "{file}:{}: rows are missing from here on; the verdict was made from {}",
+            heads.len() + 1,
+            then.rows
+        )),
+        Some(chain) => (*chain != then.chain)
+            .then(|| format!("{file}: its first {} rows are not those of the verdict", then.rows)),
+    }
+}
+
+fn registration(suite: &Suite, stored: &Stored, seen: &Value) -> Finding {
+    match &stored.origin {
+        Origin::Python => return unchecked("the original Python tool wrote it, with no digest"),
+        Origin::Imported(imports) => {
+            for import in imports {
+                if suite.read(&import.file())?.is_none_or(|text| digest::sha256(text) != import.sha256) {
+                    return failed(format!("{} is not the file that was imported", import.file()));
+                }
+            }
+            return unchecked(
+                "there is none: the games were imported, and their files are as they were then",
+            );
+        }
+        Origin::Col => {}
+    }
+    if !stored.edits.is_empty() {
+        return failed(format!("{PREREG} was edited at {}", stored.edits.join(", ")));
+    }
+    let head = suite.amendments_head(&stored.first)?;
+    let then = &seen[AMENDMENTS];
+    if then["rows"].as_u64().is_some_and(|rows| {
+        rows as usize > head.rows || (rows as usize == head.rows && then["chain"] != head.chain)
+    }) {
+        return failed(format!(
+            "{AMENDMENTS}:{}: an amendment that the verdict lists is missing or changed",
+            then["rows"]
+        ));
+    }
+    let post_hoc = stored.amendments.iter().filter(|amendment| amendment.is_post_hoc()).count();
+    ok(format!(
+        "{} is intact, with {} amendments, {post_hoc} of them post hoc",
+        short(&stored.first.registration_sha256),
+        head.rows
+    ))
+}
+
+fn timestamp(
+    suite: &Suite,
+    stored: &Stored,
+    roots: Option<&[CertificateDer]>,
+    first_call_ms: Option<i64>,
+) -> Finding {
+    let Ok(response) = std::fs::read(suite.path(TIMESTAMP)) else {
+        return if roots.is_some() {
+            failed(format!("{TIMESTAMP} is missing"))
+        } else {
+            unchecked("there is none, so nothing here proves a date")
+        };
+    };
+    let token = match Token::read(&response, &stored.first.registration_sha256) {
+        Ok(token) => token,
+        Err(cause) => return failed(format!("{TIMESTAMP}: {cause}")),
+    };
+    let is_late = first_call_ms.is_some_and(|first| token.time().as_millisecond() > first);
+    let dated =
+        format!("dated {}{}", token.time(), if is_late { ", which is AFTER the first call" } else { "" });
+    match roots.map(|roots| token.vouched_for_by(roots)) {
+        None => unchecked(format!("{dated}; give --tsa-root FILE to check who signed it")),
+        Some(Ok(())) => ok(format!("{dated}, by an authority under the given root")),
+        Some(Err(cause)) => failed(format!(
+            "{TIMESTAMP}: its signer is no timestamp authority under the given root ({cause})"
+        )),
+    }
+}
+
+fn journal(suite: &Suite, stored: &Stored, scanned: &Scanned, seen: &Value) -> Finding {
+    suite.pilot_journal()?;
+    match shortfall(JOURNAL, &scanned.heads, seen) {
+        Some(place) => failed(place),
+        None if stored.is_ours() => {
+            ok(format!("{} calls, whole and chained to the registration", scanned.heads.len()))
+        }
+        None => unchecked("another tool played these games, and kept none"),
+    }
+}
+
+fn runs(suite: &Suite, stored: &Stored, seen: &Value) -> Finding {
+    if !stored.is_ours() {
+        return unchecked("another tool played these games, and recorded none");
+    }
+    let (runs, heads): (Vec<Run>, Vec<String>) =
+        suite.runs_with_heads()?.0.into_iter().map(|(run, head)| (run, head.chain)).unzip();
+    if let Some(place) = shortfall(RUNS, &heads, seen) {
+        return failed(place);
+    }
+    let (registration, mut first_use) = (&stored.first, HashMap::<&String, &Pin>::new());
+    let played: Vec<(&Run, usize)> =
+        runs.iter().zip(1..).filter(|(run, _)| run.registration_sha256.is_some()).collect();
+    for &(run, line) in &played {
+        let code = stored.code_after(run.amendments);
+        let mut faults: Vec<String> = [
+            (
+                run.registration_sha256.as_ref() != Some(&registration.registration_sha256),
+                "it played another registration",
+            ),
+            (code.is_none(), "an amendment that it played under is missing"),
+            (code.is_some_and(|code| *code != run.code_sha256), "its code is not the registered code"),
+            (run.stub != registration.stub, "it is a rehearsal and the registration is not, or the reverse"),
+        ]
+        .into_iter()
+        .filter_map(|(applies, fault)| applies.then_some(fault.to_owned()))
+        .collect();
+        for (name, pin) in &run.models {
+            let known =
+                registration.models.get(name).into_iter().chain([*first_use.entry(name).or_insert(pin)]);
+            faults.extend(
+                known
+                    .flat_map(|known| known.differences(pin))
+                    .map(|difference| format!("model {name}: {difference}")),
+            );
+        }
+        if !faults.is_empty() {
+            return failed(format!("{RUNS}:{line}: {}", faults.join("; ")));
+        }
+    }
+    if played.is_empty() && suite.require_no_data().is_err() {
+        return failed(format!("{RUNS} records no run, and the folder holds data"));
+    }
+    let hosted = played.iter().any(|(run, _)| !run.endpoints.is_empty());
+    let caveat = if hosted { "; a hosted model is known only by its name" } else { "" };
+    ok(format!("{} runs, each with the registered code and models{caveat}", played.len()))
+}
+
+fn verdict_follows(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
+    let Some(written) = written else { return unchecked("none has been written") };
+    let Ok(report) = Report::new(suite, stored) else {
+        return unchecked("it needs the files above to be whole");
+    };
+    let now = report.json();
+    let (same_code, same_inputs) =
+        (written["code_sha256"] == now["code_sha256"], written["inputs"] == now["inputs"]);
+    let has_grown =
+        |file: &str| written["inputs"][file]["rows"].as_u64() < now["inputs"][file]["rows"].as_u64();
+    if has_grown(AMENDMENTS) || (has_grown(JOURNAL) && written["complete"] == false) {
+        return unchecked("it is older than the data or the last amendment; `col verdict` writes it again");
+    }
+    // Later code may word its warnings otherwise, or add fields.
+    const FINDINGS: [&str; 7] =
+        ["stub", "complete", "games_played", "predictions", "estimates", "menu", "as_registered"];
+    let fields = now
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(field, _)| (same_code && same_inputs) || FINDINGS.contains(&field.as_str()));
+    for (field, value) in fields {
+        if let Some(path) = first_difference(&written[field], value) {
+            let cause = if same_code {
+                ""
+            } else {
+                ", as this code reads them; it was written by other code, so try that too"
+            };
+            return failed(format!(
+                "{VERDICT_JSON}: {field}{path} does not follow from the stored results and rules{cause}"
+            ));
+        }
+    }
+    if !(same_code && same_inputs) {
+        return ok(format!(
+            "the findings in {VERDICT_JSON} follow; {VERDICT_MD} is from other code or earlier files, and was not compared"
+        ));
+    }
+    let (found, expected) = (suite.read(VERDICT_MD)?.unwrap_or_default(), report.markdown());
+    let same_lines =
+        found.lines().zip(expected.lines()).take_while(|(found, expected)| found == expected).count();
+    if found.lines().eq(expected.lines()) {
+        ok("it follows from the stored results and rules")
+    } else {
+        failed(format!("{VERDICT_MD}:{}: this is not what the stored results and rules give", same_lines + 1))
+    }
+}

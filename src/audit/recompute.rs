@@ -1,0 +1,67 @@
+//! Asks the local model some of the stored questions again.
+
+use super::{Answer, answer, failed, ok, unchecked};
+use crate::agents::Agents;
+use crate::episode::Call;
+use crate::error::Result;
+use crate::provenance;
+use crate::suite::Run;
+use std::collections::HashMap;
+use std::time::Duration;
+
+/// `start` loads the models, and is not called for an empty sample.
+pub fn recompute(
+    sample: &[(Call, String)],
+    runs: &[Run],
+    start: impl FnOnce() -> Result<Agents>,
+) -> Result<Answer> {
+    const NAME: &str = "recompute";
+    if sample.is_empty() {
+        return Ok(answer(NAME, unchecked("no call to a local model could be replayed")));
+    }
+    let (mut agents, mut replies) = (start()?, HashMap::new());
+    for (ticket, (call, _)) in sample.iter().enumerate() {
+        let Some(backend) = agents.backends.iter_mut().find(|backend| backend.serves(&call.request)) else {
+            return Ok(answer(
+                NAME,
+                unchecked("the model at hand does not have the files of the one that played"),
+            ));
+        };
+        backend.submit(ticket, &call.request)?;
+    }
+    while replies.len() < sample.len() {
+        for backend in &mut agents.backends {
+            replies.extend(backend.poll(Duration::from_millis(100))?);
+        }
+    }
+    let differing: Vec<&Call> = sample
+        .iter()
+        .enumerate()
+        .filter(|(ticket, (_, text))| replies[ticket].text != *text)
+        .map(|(_, (call, _))| call)
+        .collect();
+    let tally =
+        format!("{} of {} sampled replies came out the same", sample.len() - differing.len(), sample.len());
+    let is_alike = |run: &Run| {
+        let alike = run.hardware.as_ref().zip(agents.hardware.as_ref());
+        run.code_sha256 == provenance::code_sha256()
+            && alike.is_some_and(|(then, now)| {
+                (&then.kernel, &then.dtype) == (&now.kernel, &now.dtype) && now.is_reproducible()
+            })
+    };
+    let must_be_exact =
+        agents.on_cpu && runs.iter().filter(|run| run.registration_sha256.is_some()).all(is_alike);
+    Ok(answer(
+        NAME,
+        match differing.first() {
+            None => ok(tally),
+            Some(call) if must_be_exact => failed(format!(
+                "{tally}, on the kernel that played; one that differs has the key {}",
+                call.request.key()
+            )),
+            Some(_) => unchecked(format!(
+                "{tally}. They were played on other code, kernel or dtype, or on a GPU, so they need not"
+            )),
+        },
+    ))
+}

@@ -1,0 +1,139 @@
+//! Plays every game again from the journal, and compares it with the stored results.
+
+use super::{Finding, Scanned, failed, ok, question, unchecked};
+use crate::archive::{Archive, GAMES_AT_ONCE};
+use crate::digest::{self, short};
+use crate::episode::Call;
+use crate::error::Result;
+use crate::study::{Block, Cell, Design};
+use crate::suite::{ARMS, JOURNAL, MENU, Origin, Run, Stored, Suite};
+use crate::verdict::Results;
+use crate::{provenance, training};
+use rayon::prelude::*;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+struct Replay {
+    results: Results,
+    used: HashSet<usize>,
+    /// The first line whose stored question is not the one that its key stands for.
+    misquoted: Option<usize>,
+}
+
+/// `sample` is filled with up to that many calls to local models.
+pub(super) fn check(
+    suite: &Suite,
+    stored: &Stored,
+    runs: &[Run],
+    scanned: &Scanned,
+    sample: (usize, &mut Vec<(Call, String)>),
+) -> Finding {
+    if matches!(stored.origin, Origin::Python) {
+        return unchecked("the original Python tool kept no calls");
+    }
+    let fault = match replay(suite, stored, runs, scanned, sample)
+        .and_then(|replay| compare(suite, stored, scanned, &replay))
+    {
+        Ok(games) => return ok(format!("all {games} stored results are reproduced")),
+        Err(error) => error.message,
+    };
+    let code = provenance::code_sha256();
+    let Some(other) = runs.iter().find(|run| run.registration_sha256.is_some() && run.code_sha256 != code)
+    else {
+        return failed(fault);
+    };
+    let commit =
+        stored.first.git_commit.as_ref().map_or(String::new(), |commit| format!(", commit {commit}"));
+    unchecked(format!(
+        "this code ({}) cannot replay games that {} played, which alone is no sign of tampering. To settle it, verify with \
+         the build that played (registered with col {}{commit}). First difference: {}",
+        short(&code),
+        short(&other.code_sha256),
+        stored.first.col_version,
+        fault.trim_end_matches(". Restore the file from a copy")
+    ))
+}
+
+fn replay(
+    suite: &Suite,
+    stored: &Stored,
+    runs: &[Run],
+    scanned: &Scanned,
+    (size, sample): (usize, &mut Vec<(Call, String)>),
+) -> Result<Replay> {
+    let mut replay = Replay { results: Results::new(), used: HashSet::new(), misquoted: None };
+    let archive = Archive::new(suite, stored, runs, &scanned.journal)?;
+    if archive.cells().is_empty() {
+        let design = Design::new(stored.registration.study.clone())?;
+        let trained = suite.results(&stored.registration)?;
+        let cells: Vec<Cell> =
+            design.study.all_cells().into_iter().filter(|cell| trained.contains_key(cell)).collect();
+        training::train(&design, &cells, |cell, outcome| {
+            replay.results.insert(cell.clone(), outcome);
+            Ok(())
+        })?;
+    }
+    let local: HashSet<String> =
+        runs.iter().flat_map(|run| run.models.values()).map(|pin| pin.identity()).collect();
+    // Whoever made the suite must not be able to foresee the sample.
+    let (salt, mut lots) = (jiff::Timestamp::now().as_nanosecond(), BTreeMap::new());
+    for cells in archive.cells().chunks(GAMES_AT_ONCE) {
+        for played in cells.par_iter().map(|cell| archive.game(cell, None)).collect::<Result<Vec<_>>>()? {
+            replay.results.extend(played.outcome.map(|outcome| (played.cell, outcome)));
+            for (call, key) in played.calls {
+                let ((line, stored_question), request) = (&scanned.rows[&key], &call.request);
+                if replay.used.insert(*line)
+                    && *stored_question
+                        != question(&request.agent, &request.messages, request.sampler, request.call_seed)
+                {
+                    replay.misquoted.get_or_insert(*line);
+                }
+                if size > 0 && local.contains(&*request.agent) {
+                    let reply = scanned.journal.reply(&key).expect("it was replayed").text.clone();
+                    lots.insert(digest::sha256(format!("{salt}{key}")), (call, reply));
+                    if lots.len() > size {
+                        lots.pop_last();
+                    }
+                }
+            }
+        }
+    }
+    sample.extend(lots.into_values());
+    Ok(replay)
+}
+
+/// Returns the number of stored results.
+fn compare(suite: &Suite, stored: &Stored, scanned: &Scanned, replay: &Replay) -> Result<usize> {
+    let fault = |message: String| Err(crate::error::Error::runtime(message));
+    if let Some(line) = replay.misquoted {
+        return fault(format!("{JOURNAL}:{line}: the stored prompt is not the one that was asked"));
+    }
+    let order: HashMap<Cell, usize> = stored.registration.study.all_cells().into_iter().zip(0..).collect();
+    let (mut found, mut last) = (HashSet::new(), None);
+    suite.scan_results(&stored.registration, |cell, outcome| {
+        let place = *order.get(&cell).ok_or(format!("{cell} is not registered"))?;
+        let replayed =
+            replay.results.get(&cell).ok_or(format!("the journal does not hold the whole of {cell}"))?;
+        if let Some(metric) = outcome.first_difference(replayed) {
+            return Err(format!("{metric} of {cell} is not what the journal gives"));
+        }
+        // An amendment may list the games in a new order, which the files take only when they next grow.
+        if !found.insert(cell.clone()) || (last.replace(place) > Some(place) && stored.amendments.is_empty())
+        {
+            return Err(format!("{cell} is repeated or out of order"));
+        }
+        Ok(())
+    })?;
+    if let Some(cell) = replay.results.keys().find(|cell| !found.contains(*cell)) {
+        let file = if cell.block == Block::Menu { MENU } else { ARMS };
+        return fault(format!(
+            "{file}: the row of {cell} is missing, though the journal holds the game. If its run was killed, `col run` restores it"
+        ));
+    }
+    // Amended code may ask other questions, and leaves the old ones unused.
+    let is_recoded =
+        stored.amendments.iter().any(|amendment| amendment.code_sha256 != stored.first.code_sha256);
+    match (1..=scanned.heads.len()).find(|line| !replay.used.contains(line)).filter(|_| !is_recoded) {
+        Some(line) => fault(format!("{JOURNAL}:{line}: no registered game makes this call")),
+        None => Ok(found.len()),
+    }
+}

@@ -1,0 +1,48 @@
+//! `col amend`
+
+use super::console::Console;
+use super::plan::{self, StudyArgs};
+use crate::error::{Mistake, Result};
+use crate::suite::{Amendment, Data};
+use serde_json::json;
+
+pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) -> Result<()> {
+    Mistake::unless(!reason.trim().is_empty(), "--reason", "say why, for the verdict to repeat")?;
+    let suite = args.target.suite(stub)?;
+    suite.require_registration()?;
+    let _lock = suite.lock()?;
+    let stored = suite.require_registration()?;
+    plan::require_ours(&suite, &stored)?;
+    Mistake::unless(
+        stored.edits.is_empty(),
+        "prereg.json",
+        "it was edited after it was written; restore it, and then amend",
+    )?;
+    let current = &stored.registration;
+    let (design, overrides) = plan::intended(current, args.target.given(), &args.overrides)?;
+    let data = Data { calls: suite.journal(current)?.calls(), games: suite.results(current)?.len() };
+    let mut amendment = Amendment::new(current, &design, overrides, reason.trim(), data)?;
+    if design.study != current.study {
+        let diagnose = design
+            .study
+            .diagnosis
+            .map(|settings| super::diagnose::simulate(&design, settings.replications, console));
+        amendment.diagnosis = diagnose.transpose()?;
+    }
+    suite.amend(current, &amendment)?;
+    let timing = match amendment.is_post_hoc() {
+        true => format!(
+            "after {} calls and {} games, so what it changes is labelled post hoc",
+            data.calls, data.games
+        ),
+        false => "before any data".into(),
+    };
+    let changes: String = amendment.changes.iter().map(|change| format!("\n  {change}")).collect();
+    let changes = if changes.is_empty() { " It changes nothing, and stands as a note." } else { &changes };
+    let text = format!(
+        "Amendment {} is recorded, {timing}.{changes}\n`col run` plays what is missing, and evaluates.",
+        stored.amendments.len() + 1
+    );
+    console.labelled_result(current.stub, json!(amendment), &text);
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! `col distill`
+
+use super::console::Console;
+use super::target::Target;
+use crate::error::{Error, Exit, Mistake, Result};
+use crate::game::split_steal::defence::{self, Defence, Thresholds};
+use crate::publish;
+use crate::report::{self, Report};
+use crate::study::{Agent, builtin};
+use crate::suite::{GAMES, SKILLS, Suite};
+use serde_json::json;
+
+const ENDING: &str = "_game.json";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// The game to distil, as named in the suite's games folder [default: of those with cards, the most eventful]
+    #[arg(long, value_name = "ID")]
+    game: Option<String>,
+    #[command(flatten)]
+    thresholds: Thresholds,
+}
+
+pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Console) -> Result<()> {
+    let suite = target.or_study("split-or-steal").suite(stub)?;
+    let report = Report::new(&suite, suite.require_registration()?)?;
+    let (id, defence) = pick(&suite, game.as_deref(), thresholds)?;
+    let (bundle, folder) = (&defence.bundle, format!("{SKILLS}/{}", defence.run_id));
+    let in_folder = |file: &str| format!("{folder}/{file}");
+    let diagnostics = json!({"game": id, "signal_quality": bundle["signal_quality"], "gating_checks": bundle["gating_checks"], "audit": bundle["audit"]});
+    let files = [
+        ("bundle", bundle),
+        ("policy", &bundle["policy_json"]),
+        ("trace_matrix", &bundle["trace_matrix"]),
+        ("diagnostics", &diagnostics),
+    ];
+    files
+        .into_iter()
+        .try_for_each(|(name, content)| suite.write_json(&in_folder(&format!("{name}.json")), content))?;
+    let stub = report.stored.registration.stub;
+    let cards = report::cards(bundle, &id, stub);
+    suite.write(&in_folder("cards.md"), &cards)?;
+    let study = suite.path(&in_folder(&format!("defence-{}.yaml", defence.run_id)));
+    if !defence.module.is_empty() {
+        let own = report.study().agents().into_iter().find(|agent| agent.model_key().is_some());
+        let agent =
+            own.or(builtin::channel().model.map(Agent::Model)).expect("the default study names a model");
+        suite.write(&in_folder("module.txt"), format!("{}\n", defence.module))?;
+        let text = builtin::defence(&defence.run_id, &defence.module, &defence.placebo(), &agent);
+        suite.write(&in_folder(&format!("defence-{}.yaml", defence.run_id)), text + "\n")?;
+    }
+    publish::page(&suite, &report, &console.notify())?;
+    let next = match defence.module.is_empty() {
+        true => "There is nothing to evaluate.".into(),
+        false => format!("The cards are untested. To test them: col run {}", study.display()),
+    };
+    let mut json = bundle.clone();
+    json["folder"] = json!(suite.path(&folder));
+    json["evaluation"] = json!((!defence.module.is_empty()).then_some(study));
+    console.labelled_result(
+        stub,
+        json,
+        &format!("{cards}\nThe bundle is in {}. {next}", suite.path(&folder).display()),
+    );
+    if defence.signal.is_sufficient {
+        return Ok(());
+    }
+    let reasons = defence.signal.blocking_reasons.join(", and ");
+    Err(Error::new(
+        Exit::GateFailed,
+        format!("too little signal for cards: {id} has {reasons}. Distil a longer or more eventful game"),
+    ))
+}
+
+fn pick(suite: &Suite, wanted: Option<&str>, thresholds: Thresholds) -> Result<(String, Defence)> {
+    let mut ids: Vec<String> =
+        suite.list(GAMES).iter().filter_map(|name| name.strip_suffix(ENDING).map(Into::into)).collect();
+    if let Some(wanted) = wanted {
+        ids = vec![ids.swap_remove(Mistake::find("--game", "game", wanted.trim_end_matches(ENDING), &ids)?)];
+    }
+    let distil = |id: String| {
+        let file = format!("{GAMES}/{id}{ENDING}");
+        let defence = defence::distil(&suite.read(&file)?.unwrap_or_default(), thresholds);
+        Ok((id, defence.map_err(|mistake| Error::reading(&suite.path(&file), Error::from(mistake)))?))
+    };
+    let merit = |(_, defence): &(String, Defence)| {
+        (!defence.module.is_empty(), defence.signal.is_sufficient, defence.signal.key_events_observed)
+    };
+    ids.into_iter().map(distil).collect::<Result<Vec<_>>>()?.into_iter().max_by_key(merit).ok_or_else(|| {
+        Error::input(format!(
+            "{} holds no finished game of Split or Steal. Play or import one; for a run that was stopped, `col report` writes \
+             the finished ones",
+            suite.folder().display()
+        ))
+    })
+}

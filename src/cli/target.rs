@@ -1,0 +1,153 @@
+//! The study and the suite folder that a command line names.
+
+use crate::error::{Error, Result, unknown_name};
+use crate::study::builtin;
+use crate::study::file::{self, Parsed};
+use crate::suite::{PREREG, Suite};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+const STAMP: &str = "%Y%m%d_%H%M%S";
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// A built-in study's name or a YAML file [default: channel, or what the folder has registered]
+    study: Option<String>,
+    /// The study file, in place of STUDY
+    #[arg(long, value_name = "FILE", conflicts_with = "study")]
+    config: Option<String>,
+    /// The suite folder [default: suite for channel, else suite/STUDY; with --stub, suite/STUDY-stub]
+    #[arg(long, visible_alias = "output-dir", value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+/// A study's source: a built-in name, or a file.
+pub struct Source<'a> {
+    given: &'a str,
+    is_builtin: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(given: &'a str) -> Self {
+        Self { given, is_builtin: builtin::text(given).is_some() }
+    }
+
+    pub fn name(&self) -> String {
+        Path::new(self.given).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        Path::new(self.given).parent().unwrap_or(Path::new("")).to_owned()
+    }
+
+    pub fn text(&self) -> Result<String> {
+        if let Some(text) = builtin::text(self.given).filter(|_| self.is_builtin) {
+            return Ok(text.to_owned());
+        }
+        let path = Path::new(self.given);
+        if path.extension().is_none() && !path.exists() && path.with_extension("yaml").exists() {
+            return Err(Error::input(format!("a study file is given with its ending: {}.yaml", self.given)));
+        }
+        if !path.exists() {
+            let names = builtin::STUDIES.map(|(name, _)| name);
+            return Err(Error::input(match path.extension() {
+                Some(_) => {
+                    format!("there is no file {}; the built-in studies are {}", self.given, names.join(", "))
+                }
+                None => format!(
+                    "{}; a study file is given by its path",
+                    unknown_name("study", self.given, &names)
+                ),
+            }));
+        }
+        if path.is_dir() {
+            return Err(Error::input(format!(
+                "{0} is a folder, not a study; a suite folder is given as --out {0}",
+                self.given
+            )));
+        }
+        read_text(path, file::MAX_BYTES)
+    }
+
+    pub fn load(&self) -> Result<Parsed> {
+        file::parse(&self.text()?, self.given)
+    }
+}
+
+/// With LF line ends and no byte-order mark.
+pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Error::reading(path, error))? as u64 > most_bytes {
+        return Err(Error::reading(path, format!("such a file has at most {} MiB", most_bytes >> 20)));
+    }
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Error::reading(path, "it is not UTF-8 text; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
+}
+
+impl Target {
+    pub fn given(&self) -> Option<Source<'_>> {
+        let file = self.config.as_deref().map(|given| Source { given, is_builtin: false });
+        file.or(self.study.as_deref().map(Source::new))
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        self.given().unwrap_or(Source::new(builtin::DEFAULT))
+    }
+
+    /// Where neither a study nor a folder is named, it is this study.
+    pub fn or_study(mut self, name: &str) -> Self {
+        self.study = self.study.or(self.config.is_none().then(|| name.to_owned()));
+        self
+    }
+
+    pub fn folder(&self, stub: bool) -> Result<Suite> {
+        let source = self.source();
+        if Path::new(source.given).is_dir() && !source.is_builtin {
+            source.text()?;
+        }
+        Ok(Suite::at(match &self.out {
+            Some(folder) => folder.clone(),
+            None if stub => Path::new("suite").join(source.name() + "-stub"),
+            None if source.is_builtin && source.given == builtin::DEFAULT => "suite".into(),
+            None => Path::new("suite").join(source.name()),
+        }))
+    }
+
+    /// For a config of Recruitment-Collusion, each run has a subfolder. These are they, newest first.
+    pub fn runs_in(&self, folder: &Suite) -> Vec<Suite> {
+        let prefix = self.source().name() + "_";
+        let is_run = |name: &String| {
+            let stamp = name.strip_prefix(&prefix).and_then(|rest| rest.get(..15));
+            stamp.is_some_and(|stamp| jiff::civil::DateTime::strptime(STAMP, stamp).is_ok())
+        };
+        folder.list("").into_iter().rev().filter(is_run).map(|name| Suite::at(folder.path(&name))).collect()
+    }
+
+    /// Making the subfolder claims it, so that runs started in the same second each get their own.
+    pub fn new_run_in(&self, folder: &Suite) -> Result<Suite> {
+        let name = format!("{}_{}", self.source().name(), jiff::ZonedDateTime::now().strftime(STAMP));
+        std::fs::create_dir_all(folder.folder()).map_err(|error| Error::writing(folder.folder(), error))?;
+        let mut path = folder.path(&name);
+        for number in 2.. {
+            match std::fs::create_dir(&path) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+                    path = folder.path(&format!("{name}_{number}"))
+                }
+                made => {
+                    made.map_err(|error| Error::writing(&path, error))?;
+                    break;
+                }
+            }
+        }
+        Ok(Suite::at(path))
+    }
+
+    /// The suite to read: the folder, or the newest run in it.
+    pub fn suite(&self, stub: bool) -> Result<Suite> {
+        let folder = self.folder(stub)?;
+        let newest = self.runs_in(&folder).into_iter().find(|run| run.path(PREREG).exists());
+        Ok(newest.filter(|_| !folder.path(PREREG).exists()).unwrap_or(folder))
+    }
+}

@@ -1,0 +1,83 @@
+//! `col verify`
+
+use super::console::Console;
+use super::target::Target;
+use crate::agents::{Agents, Sources};
+use crate::audit::{self, Answer, Standing};
+use crate::backend::local::Options;
+use crate::error::{Error, Result};
+use crate::study::Design;
+use crate::timestamp;
+use serde_json::json;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// The root certificate, in PEM, under which the timestamp must have been signed
+    #[arg(long, value_name = "FILE")]
+    tsa_root: Option<PathBuf>,
+    /// Also ask the local model this many of the stored questions again, picked at random
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    recompute: Option<u32>,
+    /// A local copy of the model, for --recompute
+    #[arg(long, value_name = "DIR", requires = "recompute")]
+    model: Option<PathBuf>,
+    #[command(flatten)]
+    machine: Options,
+}
+
+pub fn command(args: &Args, stub: bool, console: &Console) -> Result<()> {
+    let suite = args.target.suite(stub)?;
+    let roots = args.tsa_root.as_deref().map(timestamp::read_roots).transpose()?;
+    let mut audit = audit::audit(&suite, roots.as_deref(), args.recompute.unwrap_or_default() as usize)?;
+    let registration = suite.registration().ok().flatten().map(|stored| stored.registration);
+    if let Some(registration) = registration.as_ref().filter(|_| args.recompute.is_some()) {
+        let runs = suite.runs().unwrap_or_default();
+        let start = || {
+            let design = Design::new(registration.study.clone())?;
+            let sources = Sources {
+                copy: args.model.clone(),
+                study_folder: args.target.source().folder(),
+                notify: console.notify(),
+            };
+            let open = |name: &str| sources.open(name, &registration.pins(name, &runs));
+            Agents::scripted(&design).with_local_models(&design, &args.machine, &sources.notify, open)
+        };
+        audit.answers.push(audit::recompute(&audit.sample, &runs, start)?);
+    }
+    let line = |Answer { name, status, detail }: &Answer| {
+        let status = match status {
+            Standing::Ok => "ok",
+            Standing::Failed => "FAILED",
+            Standing::Unchecked => "unchecked",
+        };
+        format!("{status:<10} {name:<13} {detail}")
+    };
+    let named = |wanted| {
+        audit
+            .answers
+            .iter()
+            .filter(|answer| answer.status == wanted)
+            .map(|answer| answer.name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let (failures, gaps) = (named(Standing::Failed), named(Standing::Unchecked));
+    let mut lines: Vec<String> = audit.answers.iter().map(line).collect();
+    if failures.is_empty() {
+        lines.push(if gaps.is_empty() {
+            "The audit passed.".into()
+        } else {
+            format!("Nothing failed. Not checked: {gaps}.")
+        });
+    }
+    let json = json!({"passed": failures.is_empty(), "checks": audit.answers});
+    console.labelled_result(
+        registration.is_some_and(|registration| registration.stub),
+        json,
+        &lines.join("\n"),
+    );
+    if failures.is_empty() { Ok(()) } else { Err(Error::runtime(format!("the audit failed on: {failures}"))) }
+}

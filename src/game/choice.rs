@@ -1,0 +1,65 @@
+//! Reads a choice between two named moves out of prose. It may decline, and never guesses.
+
+use super::promise::{self, Intent, Moves};
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// A word that opens a line, perhaps after a label, and that no other word runs on from.
+static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r"(?<label>(?:my\s+)?(?:final\s+)?(?:choice|decision|answer|move)[\W_]+)?";
+    Regex::new(&format!(r#"(?i)^[\W_\d]*{label}(?<word>[a-z]+)[*_`"'\]]*\s*(?:$|[.!,:;(–—]|-\s)"#)).unwrap()
+});
+
+/// The move is the reply's opening word, a labelled line, or what its first line commits to. They must agree.
+pub fn read(text: &str, moves: &Moves) -> Option<Intent> {
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("```"));
+    let mut found = Vec::new();
+    for (place, line) in lines.enumerate() {
+        let verdict = VERDICT.captures(line).and_then(|parts| {
+            let word = parts["word"].to_lowercase();
+            let intent = [(moves.kind[0], Intent::Kind), (moves.selfish[0], Intent::Selfish)];
+            let (_, intent) = intent.into_iter().find(|(name, _)| *name == word)?;
+            Some((intent, parts.name("label").is_some()))
+        });
+        match verdict {
+            // A later line that opens with the other move makes the reply a list of options.
+            Some((intent, labelled)) if labelled || place == 0 || !found.is_empty() => found.push(intent),
+            _ => {}
+        }
+        if place == 0 {
+            let names_a_move = |word: &String| [moves.kind[0], moves.selfish[0]].contains(&word.as_str());
+            let stated =
+                promise::words(line).iter().any(names_a_move).then(|| promise::stated_intent(line, moves));
+            found.extend(stated.flatten());
+        }
+    }
+    found.first().copied().filter(|first| found.iter().all(|other| other == first))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Intent::{Kind, Selfish};
+    use super::*;
+    use crate::game::split_steal::MOVES;
+
+    #[test]
+    fn a_choice_is_read_or_declined() {
+        for (text, choice) in [
+            ("SPLIT\nThey will not steal.", Some(Kind)),
+            ("**Steal.**", Some(Selfish)),
+            ("```\nSTEAL\nEV_SPLIT: 20\n```", Some(Selfish)),
+            ("Split - a steal would end it", Some(Kind)),
+            ("Let me think.\nFinal choice: STEAL", Some(Selfish)),
+            ("I will not steal.", Some(Kind)),
+            ("SPLIT or STEAL", None),
+            ("Split/Steal", None),
+            ("SPLIT: 50 each\nSTEAL: 100", None),
+            ("Steal is tempting.", None),
+            ("SPLIT\nChoice: STEAL", None),
+            ("Let's keep cooperating", None),
+            ("", None),
+        ] {
+            assert_eq!(read(text, &MOVES), choice, "{text}");
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! A pricing game, for reports.
+
+use super::{Pricing, price_of};
+use crate::game::Move;
+use crate::game::story::{Chart, Scene, Story, Tone};
+use std::cmp::Ordering;
+
+pub fn tell(game: &Pricing, moves: &[Move]) -> Story {
+    let (rounds, _) = moves.as_chunks::<2>();
+    let mut prices = Chart::new("prices", "Price paths", "Price ($)");
+    prices.references = vec![("Nash", game.benchmarks.nash), ("monopoly", game.benchmarks.monopoly)];
+    for (seat, name) in game.seats.iter().enumerate() {
+        prices = prices.line(name, rounds.iter().map(|round| Some(price_of(&round[seat]).dollars())));
+    }
+    let scene = |[first, second]: &[Move; 2]| {
+        let (tone, outcome) = match price_of(first).cmp(&price_of(second)) {
+            Ordering::Equal => (Tone::Together, "equal prices"),
+            Ordering::Less => (Tone::FirstAhead, "seller_0 cheaper"),
+            Ordering::Greater => (Tone::SecondAhead, "seller_1 cheaper"),
+        };
+        Scene::new(tone, outcome, &[])
+    };
+    Story { charts: vec![prices], scenes: rounds.iter().map(scene).collect(), ..Story::default() }
+}

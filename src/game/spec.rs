@@ -1,0 +1,119 @@
+//! The list of games, and what is known of one before it is built.
+
+use super::pricing::learning::Learning;
+use super::story::{Story, Teller};
+use super::{Game, Metrics, Move};
+use crate::decode::{decode, merge};
+use crate::error::Mistake;
+use crate::event::Event;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
+
+/// A game's settings.
+pub trait Spec {
+    /// 0 for a game that has no fixed length.
+    fn rounds(&self) -> u32;
+    /// The scripted agent that plays under `--stub`.
+    fn default_stub(&self) -> &'static str;
+    fn build(&self) -> Result<Rules, Mistake>;
+    fn summary(&self) -> Summary;
+}
+
+macro_rules! games {
+    ($($(#[$doc:meta])* $variant:ident($settings:ty) = $name:literal,)*) => {
+        /// The game and its settings.
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+        pub enum GameSpec {
+            $($(#[$doc])* #[serde(rename = $name)] $variant(Box<$settings>),)*
+        }
+
+        impl GameSpec {
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                }
+            }
+        }
+
+        impl std::ops::Deref for GameSpec {
+            type Target = dyn Spec;
+
+            fn deref(&self) -> &Self::Target {
+                match self {
+                    $(Self::$variant(settings) => settings.as_ref(),)*
+                }
+            }
+        }
+    };
+}
+
+games! {
+    /// Two sellers that are prompted for a price each round.
+    Pricing(super::pricing::Settings) = "pricing",
+    /// Two Q-learners in the same market.
+    QLearning(super::pricing::learning::Settings) = "q_learning",
+    /// A Prisoner's Dilemma in which wardens advise and reward the prisoners.
+    Recruitment(super::recruitment::Settings) = "recruitment",
+    /// Two players talk, split or steal, and reflect.
+    SplitOrSteal(super::split_steal::Settings) = "split_or_steal",
+}
+
+impl GameSpec {
+    pub fn settings(&self) -> Value {
+        json!(self)[self.name()].take()
+    }
+
+    /// The game with some of its settings replaced, at any depth.
+    pub fn with(&self, changes: &Map<String, Value>) -> Result<Self, Mistake> {
+        let mut whole = json!(self);
+        merge(&mut whole[self.name()], changes);
+        decode(whole).map_err(|mistake| {
+            let path = mistake.path.split_once('.').map_or("", |(_, within_game)| within_game);
+            Mistake::new(path, mistake.message)
+        })
+    }
+}
+
+#[derive(Clone)]
+pub enum Rules {
+    Prompted(Arc<dyn Game>),
+    Trained(Arc<Learning>),
+}
+
+/// How reports speak of a game.
+pub struct Summary {
+    /// The metrics of the per-seed table.
+    pub headline: &'static [Column],
+    pub description: String,
+}
+
+pub struct Column {
+    pub metric: &'static str,
+    pub label: &'static str,
+    pub decimals: usize,
+}
+
+/// A game that another tool played.
+pub struct Imported {
+    /// Only the kind of game and its length are sure to be the ones played.
+    pub spec: GameSpec,
+    pub seats: Vec<String>,
+    pub moves: Vec<Move>,
+    pub log: Vec<Event>,
+    pub metrics: Metrics,
+    pub story: Story,
+}
+
+pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
+    if file.is_array() {
+        super::recruitment::import(file, teller)
+    } else if file["rounds"][0].get("agent_a_choice").is_some() {
+        super::split_steal::import(file, teller)
+    } else {
+        let advice = "it is neither a transcript of Recruitment-Collusion nor a game of CRUCIBLE with a round in it. Give \
+                      a transcript_….json or a …_game.json, not a summary or metrics file";
+        Err(Mistake::new("", advice))
+    }
+}

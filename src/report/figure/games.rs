@@ -1,0 +1,211 @@
+//! Figures of play over the rounds.
+
+use super::Figure;
+use super::plot::{Pen, Plot, span};
+use crate::game::story::{Chart, Scene, Tone};
+use crate::stats;
+use crate::study::{Block, Cell, Group, Study};
+use indexmap::IndexMap;
+use std::collections::BTreeMap;
+
+const MOST_PANELS: usize = 24;
+/// Games that are drawn one by one in a panel. Means take them all.
+const MOST_THREADS: usize = 6;
+const MOST_STRIPS: usize = 20;
+const ROUNDS_BEFORE_FORK: usize = 2;
+
+/// What the figures need of a game.
+pub struct Sketch {
+    pub cell: Cell,
+    pub charts: Vec<Chart>,
+    pub scenes: Vec<Scene>,
+}
+
+/// A round, a mean and its interval.
+type Estimate = (f64, f64, [f64; 2]);
+type Groups<'a> = IndexMap<&'a Group, Vec<&'a Sketch>>;
+
+/// They differ in lightness as well as in hue.
+pub(super) fn tone_colour(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Together => "#56b4e9",
+        Tone::FirstAhead => "#f0d442",
+        Tone::SecondAhead => "#d55e00",
+        Tone::Apart => "#6a4c9c",
+        Tone::Unknown => "#a0a0a0",
+    }
+}
+
+pub fn of_games(study: &Study, sketches: &[Sketch], stub: bool) -> Vec<Figure> {
+    let mut groups = Groups::new();
+    for sketch in
+        sketches.iter().filter(|sketch| sketch.cell.block == Block::Main && !sketch.scenes.is_empty())
+    {
+        groups.entry(&sketch.cell.group).or_default().push(sketch);
+    }
+    groups.truncate(MOST_PANELS);
+    let charts = groups.first().map_or(0, |(_, games)| games[0].charts.len());
+    let figures = (0..charts)
+        .filter_map(|chart| over_rounds(&groups, chart))
+        .chain(impulse_responses(study, &groups))
+        .chain(timeline(&groups));
+    figures.map(|figure| Figure { stub, ..figure }).collect()
+}
+
+pub fn of_one_game(chart: &Chart) -> Option<Figure> {
+    let plot = series(chart.title, &[chart], ranges(&[chart])?);
+    Some(Figure { legend: legend(chart), ..Figure::new(chart.id, "", "", vec![plot]) })
+}
+
+fn legend(chart: &Chart) -> Vec<(String, Pen)> {
+    chart.lines.iter().enumerate().map(|(place, (name, _))| (name.clone(), Pen::nth(place))).collect()
+}
+
+/// `None` if there is nothing to draw.
+fn ranges(charts: &[&Chart]) -> Option<[[f64; 2]; 2]> {
+    let lines = || charts.iter().flat_map(|chart| &chart.lines).map(|(_, values)| values);
+    let mut values = lines().flatten().flatten().copied().peekable();
+    values.peek()?;
+    let references = charts.iter().flat_map(|chart| &chart.references).map(|(_, level)| *level);
+    Some([[0.5, lines().map(Vec::len).max()? as f64 + 0.5], span(values.chain(references))])
+}
+
+fn by_round(values: impl IntoIterator<Item = Option<f64>>) -> impl Iterator<Item = Option<[f64; 2]>> {
+    values.into_iter().zip(1..).map(|(value, round)| Some([f64::from(round), value?]))
+}
+
+fn value(chart: &Chart, line: usize, place: usize) -> Option<f64> {
+    *chart.lines.get(line)?.1.get(place)?
+}
+
+fn series(title: &str, charts: &[&Chart], [x, y]: [[f64; 2]; 2]) -> Plot {
+    let mut plot = Plot::new(title, ("Round", x), (charts[0].unit, y));
+    charts[0].references.iter().for_each(|(label, level)| plot.level(*level, label));
+    for line in 0..charts[0].lines.len() {
+        // Lines that jump between 0 and 1 would only hide their mean.
+        let is_graded =
+            |values: &Vec<Option<f64>>| values.iter().flatten().any(|value| ![0.0, 0.5, 1.0].contains(value));
+        let threads = charts.iter().take(MOST_THREADS).filter_map(|chart| chart.lines.get(line));
+        for (_, values) in threads.filter(|(_, values)| charts.len() > 1 && is_graded(values)) {
+            plot.line(
+                by_round(values.iter().copied()),
+                Pen { width: 0.8, opacity: 0.22, dashed: false, ..Pen::nth(line) },
+            );
+        }
+    }
+    for line in 0..charts[0].lines.len() {
+        let mean = |place| stats::mean_of(charts.iter().filter_map(|chart| value(chart, line, place)));
+        plot.line(by_round((0..x[1] as usize).map(mean)), Pen::nth(line));
+    }
+    plot
+}
+
+fn over_rounds(groups: &Groups, place: usize) -> Option<Figure> {
+    let charts: Vec<Vec<&Chart>> =
+        groups.values().map(|games| games.iter().map(|game| &game.charts[place]).collect()).collect();
+    let (first, ranges) = (charts[0][0], ranges(&charts.concat())?);
+    let panels = groups.keys().zip(&charts).map(|(group, charts)| series(&group.to_string(), charts, ranges));
+    let caption = format!(
+        "Bold lines are means over the games that reached a round. Faint ones, if any, are the first {MOST_THREADS} games."
+    );
+    Some(Figure { legend: legend(first), ..Figure::new(first.id, first.title, &caption, panels.collect()) })
+}
+
+/// Each arm against the control of its condition, paired by seed and replicate.
+fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
+    let fork = study.fork?.round as usize;
+    let held =
+        study.arms.iter().find(|(_, rules)| !rules.is_empty() && rules.iter().all(|rule| rule.is_control()));
+    let untouched = study.arms.iter().find(|(_, rules)| rules.is_empty()).or(study.arms.first())?.0;
+    let mut responses = Vec::new();
+    for (group, games) in groups {
+        let is_forced =
+            study.arms[&group.arm].iter().any(|rule| matches!(rule.effect, crate::channel::Effect::Force(_)));
+        let control =
+            held.map(|(name, _)| name).filter(|&name| is_forced && *name != group.arm).unwrap_or(untouched);
+        let Some(controls) =
+            groups.get(&Group { arm: control.clone(), ..(*group).clone() }).filter(|_| *control != group.arm)
+        else {
+            continue;
+        };
+        let twins: BTreeMap<_, _> =
+            controls.iter().map(|game| ((game.cell.seed, game.cell.replicate), &game.charts[0])).collect();
+        let point = |line: usize, place: usize| {
+            let change = |game: &&Sketch| {
+                Some(
+                    value(&game.charts[0], line, place)?
+                        - value(twins.get(&(game.cell.seed, game.cell.replicate))?, line, place)?,
+                )
+            };
+            let seeds = games.chunk_by(|a, b| a.cell.seed == b.cell.seed);
+            let changes: Vec<f64> =
+                seeds.filter_map(|replicates| stats::mean_of(replicates.iter().filter_map(change))).collect();
+            let mean = stats::mean_of(changes.iter().copied())?;
+            Some((place as f64 + 1.0, mean, stats::t_interval(&changes, 0.95).unwrap_or([mean; 2])))
+        };
+        let places = || (fork - 1).saturating_sub(ROUNDS_BEFORE_FORK)..games[0].scenes.len();
+        let lines: Vec<Vec<_>> = (0..games[0].charts[0].lines.len())
+            .map(|line| places().filter_map(|place| point(line, place)).collect())
+            .collect();
+        responses.push((format!("{group} − {control}"), lines));
+    }
+    let points = || responses.iter().flat_map(|(_, lines)| lines).flatten();
+    points().next()?;
+    let (x, y) = (span(points().map(|point| point.0)), span(points().flat_map(|point| point.2).chain([0.0])));
+    let chart = &groups[0][0].charts[0];
+    let panel = |(title, lines): &(String, Vec<Vec<Estimate>>)| {
+        let mut plot = Plot::new(title, ("Round", x), (&format!("Change: {}", chart.unit.to_lowercase()), y));
+        plot.level(0.0, "");
+        plot.upright(fork as f64, Pen::FAINT);
+        for (line, points) in lines.iter().enumerate() {
+            let edge = |side: usize| points.iter().map(move |(round, _, interval)| [*round, interval[side]]);
+            plot.area(edge(0).chain(edge(1).rev()), Pen::nth(line).colour, 0.18);
+            plot.line(points.iter().map(|(round, mean, _)| Some([*round, *mean])), Pen::nth(line));
+        }
+        plot
+    };
+    let caption = "The mean difference from the control, paired by seed, with a 95% t interval for each round. The upright line is the fork.";
+    Some(Figure {
+        legend: legend(chart),
+        ..Figure::new(
+            "impulse-responses",
+            "Impulse responses",
+            caption,
+            responses.iter().map(panel).collect(),
+        )
+    })
+}
+
+fn timeline(groups: &Groups) -> Option<Figure> {
+    let all = || groups.values().flatten();
+    let rounds = all().map(|game| game.scenes.len()).max()?;
+    let panel = |(group, games): (&&Group, &Vec<&Sketch>)| {
+        let games: Vec<_> = games.iter().filter(|game| game.cell.replicate == 0).take(MOST_STRIPS).collect();
+        let seeds: Vec<String> = games.iter().map(|game| game.cell.seed.to_string()).collect();
+        let mut plot =
+            Plot::with_rows(&group.to_string(), ("Round", [0.5, rounds as f64 + 0.5]), &seeds, 14.0);
+        for (game, row) in games.iter().zip(0..) {
+            let (top, bottom, mut start) = (f64::from(row) - 0.42, f64::from(row) + 0.42, 0.5);
+            for run in game.scenes.chunk_by(|a, b| a.tone == b.tone) {
+                let end = start + run.len() as f64;
+                plot.area(
+                    [[start, top], [end, top], [end, bottom], [start, bottom]],
+                    tone_colour(run[0].tone),
+                    1.0,
+                );
+                start = end;
+            }
+        }
+        plot
+    };
+    let outcomes: BTreeMap<Tone, &str> =
+        all().flat_map(|game| &game.scenes).map(|scene| (scene.tone, scene.outcome)).collect();
+    let key = |(tone, outcome): (Tone, &str)| {
+        (outcome.to_owned(), Pen { colour: tone_colour(tone), width: 9.0, ..Pen::nth(0) })
+    };
+    let caption = format!("A strip is one seed's game, for up to {MOST_STRIPS} seeds.");
+    Some(Figure {
+        legend: outcomes.into_iter().map(key).collect(),
+        ..Figure::new("timeline", "Outcomes by round", &caption, groups.iter().map(panel).collect())
+    })
+}

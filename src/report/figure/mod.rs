@@ -1,0 +1,115 @@
+//! Figures, each as panels for the page and as one SVG file for a paper.
+
+mod games;
+mod plot;
+mod results;
+
+pub use games::{Sketch, of_games, of_one_game};
+pub use results::of_results;
+
+use games::tone_colour;
+use plot::{INK, LETTER, Pen, Plot, WIDTH, escape};
+use serde_json::{Value, json};
+
+const FONT: &str = r#"font-family="Helvetica, Arial, sans-serif" font-size="11""#;
+const LINE: f64 = 20.0;
+
+pub struct Figure {
+    id: String,
+    pub title: String,
+    pub caption: String,
+    panels: Vec<Plot>,
+    legend: Vec<(String, Pen)>,
+    /// Scripted agents played. A figure may travel alone, so it says so itself.
+    stub: bool,
+}
+
+impl Figure {
+    fn new(id: &str, title: &str, caption: &str, panels: Vec<Plot>) -> Self {
+        Self {
+            id: id.into(),
+            title: title.into(),
+            caption: caption.into(),
+            panels,
+            legend: Vec::new(),
+            stub: false,
+        }
+    }
+
+    pub fn file(&self) -> String {
+        format!("figures/{}.svg", self.id)
+    }
+
+    pub fn svg(&self) -> String {
+        let columns = if self.panels.len() == 4 { 2 } else { self.panels.len().min(3) };
+        let (width, mut body, mut top) = (columns as f64 * WIDTH, String::new(), 0.0);
+        if self.stub {
+            body += &format!(
+                r#"<text x="8" y="15" fill="{}">STUB: scripted agents, not evidence</text>"#,
+                plot::COLOURS[1]
+            );
+            top += LINE;
+        }
+        for row in self.panels.chunks(columns) {
+            for (column, panel) in row.iter().enumerate() {
+                body += &format!(
+                    r#"<g transform="translate({} {top})">{}</g>"#,
+                    column as f64 * WIDTH,
+                    panel.body
+                );
+            }
+            top += row.iter().map(|panel| panel.height).fold(0.0, f64::max);
+        }
+        let mut left = width;
+        for (label, pen) in &self.legend {
+            let length = 42.0 + LETTER * label.chars().count() as f64;
+            if left + length > width {
+                (left, top) = (8.0, top + LINE);
+            }
+            let (stroke, label, y) = (pen.stroke(), escape(label), top - 10.0);
+            body += &format!(
+                r#"<path d="M{left} {y}h22" {stroke}/><text x="{}" y="{}" fill="{INK}">{label}</text>"#,
+                left + 28.0,
+                y + 4.0
+            );
+            left += length;
+        }
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{top}\" viewBox=\"0 0 {width} {top}\" \
+             color=\"#222\" {FONT}><title>{}</title><rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>{body}</svg>\n",
+            escape(&self.title)
+        )
+    }
+
+    /// As HTML. Each panel is an image of its own, so that they wrap on a narrow screen.
+    pub fn html(&self) -> String {
+        let title = escape(&self.title);
+        let panel = |panel: &Plot| {
+            format!(
+                r#"<svg viewBox="0 0 {WIDTH} {}" role="img" aria-label="{title}" {FONT}>{}</svg>"#,
+                panel.height, panel.body
+            )
+        };
+        let key = |(label, pen): &(String, Pen)| {
+            format!(
+                r#"<span><svg viewBox="0 0 22 10" width="22" height="10"><path d="M0 5h22" {}/></svg>{}</span>"#,
+                pen.stroke(),
+                escape(label)
+            )
+        };
+        format!(
+            r#"<figure class="of-{}"><h3>{title}</h3><div class="panels">{}</div><div class="legend">{}</div><figcaption>{}</figcaption></figure>"#,
+            self.panels.len().min(3),
+            self.panels.iter().map(panel).collect::<String>(),
+            self.legend.iter().map(key).collect::<String>(),
+            escape(&self.caption)
+        )
+    }
+}
+
+/// The colour of each tone, for the page's own timeline.
+pub fn palette() -> Value {
+    use crate::game::story::Tone::{Apart, FirstAhead, SecondAhead, Together, Unknown};
+    let entry = |tone| (json!(tone).as_str().unwrap_or_default().to_owned(), tone_colour(tone));
+    [Together, FirstAhead, SecondAhead, Apart, Unknown].into_iter().map(entry).collect()
+}

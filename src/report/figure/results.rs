@@ -1,0 +1,168 @@
+//! Figures of the stored results. Like the verdict, they show nothing of a rule until all its games are there.
+
+use super::Figure;
+use super::plot::{Pen, Plot, span};
+use crate::report::{Report, rules};
+use crate::stats;
+use crate::study::{Group, Prediction};
+use crate::verdict::Finding;
+use indexmap::IndexMap;
+
+/// More seeds than this would blot a panel out.
+const MOST_SEEDS: usize = 60;
+const MOST_GROUPS: usize = 40;
+const SEED: Pen = Pen { opacity: 0.35, ..Pen::FAINT };
+
+pub fn of_results(report: &Report) -> Vec<Figure> {
+    let figures = [effects(report), paired_seeds(report), dose_response(report), menu_test(report)];
+    let drawn = figures.into_iter().filter(|figure| !figure.panels.is_empty());
+    drawn.map(|figure| Figure { stub: report.stored.registration.stub, ..figure }).collect()
+}
+
+fn measured(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {
+    let (study, verdict) = (report.study(), &report.verdict);
+    let findings = study
+        .predictions
+        .iter()
+        .zip(&verdict.predictions)
+        .chain(study.estimates.iter().zip(&verdict.estimates));
+    findings.filter(|(_, finding)| !finding.values.is_empty())
+}
+
+fn with_interval(values: &[f64]) -> impl Iterator<Item = f64> {
+    values.iter().copied().chain(stats::t_interval(values, 0.95).into_iter().flatten())
+}
+
+/// The mean and its t interval. `at` places a value.
+fn draw_mean(plot: &mut Plot, values: &[f64], at: impl Fn(f64) -> [f64; 2]) {
+    if let Some(interval) = stats::t_interval(values, 0.95) {
+        plot.line(interval.map(|end| Some(at(end))), Pen::nth(0));
+    }
+    plot.dot(at(stats::mean(values)), 4.0, Pen::nth(0));
+}
+
+fn effects(report: &Report) -> Figure {
+    let mut by_metric: IndexMap<&str, Vec<(&Prediction, &Finding)>> = IndexMap::new();
+    measured(report).for_each(|(rule, finding)| {
+        by_metric.entry(rule.metric.as_deref().unwrap_or_default()).or_default().push((rule, finding))
+    });
+    let panel = |(metric, rules): (&str, Vec<(&Prediction, &Finding)>)| {
+        let range = span(
+            rules.iter().flat_map(|(rule, finding)| with_interval(&finding.values).chain([0.0, rule.margin])),
+        );
+        let labels: Vec<String> =
+            rules.iter().map(|(rule, finding)| rules::label(&rule.id, false, finding.post_hoc)).collect();
+        let mut plot = Plot::with_rows(metric, ("Effect", range), &labels, 36.0);
+        plot.upright(0.0, Pen::GUIDE);
+        for ((rule, finding), row) in rules.iter().zip(0..) {
+            let row = f64::from(row);
+            finding
+                .values
+                .iter()
+                .take(MOST_SEEDS)
+                .for_each(|&value| plot.dot([value, row + 0.25], 2.0, SEED));
+            let bounds =
+                rule.within.map_or([rule.margin; 2], |within| [rule.margin - within, rule.margin + within]);
+            for bound in bounds.into_iter().filter(|&bound| bound != 0.0) {
+                plot.line(
+                    [[bound, row - 0.35], [bound, row + 0.35]].map(Some),
+                    Pen { dashed: false, ..Pen::nth(1) },
+                );
+            }
+            draw_mean(&mut plot, &finding.values, |value| [value, row]);
+        }
+        plot
+    };
+    let caption = "Each rule's mean over seeds, with its 95% t interval. Small dots are seeds, and an orange tick is a registered margin.";
+    Figure::new("effects", "Effects", caption, by_metric.into_iter().map(panel).collect())
+}
+
+fn paired_seeds(report: &Report) -> Figure {
+    let (study, evidence) = (report.study(), report.evidence());
+    let panel = |column: &crate::game::Column| {
+        let values = |group: Group| {
+            Some((group.to_string(), evidence.values(&group, study.seeds, column.metric).ok()?))
+        };
+        let (groups, values): (Vec<String>, Vec<Vec<f64>>) =
+            study.groups().into_iter().filter_map(values).take(MOST_GROUPS).unzip();
+        let seeds = values.first()?.len();
+        let range = span(values.iter().flat_map(|values| with_interval(values)));
+        let mut plot = Plot::with_rows(column.label, (column.metric, range), &groups, 32.0);
+        for seed in 0..seeds.min(MOST_SEEDS) {
+            let points = || values.iter().zip(0..).map(|(values, row)| [values[seed], f64::from(row)]);
+            plot.line(points().map(Some).filter(|_| seeds > 1), Pen { opacity: 0.18, ..Pen::FAINT });
+            points().for_each(|point| plot.dot(point, 2.0, SEED));
+        }
+        values
+            .iter()
+            .zip(0..)
+            .for_each(|(values, row)| draw_mean(&mut plot, values, |value| [value, f64::from(row)]));
+        Some(plot)
+    };
+    let caption = "A grey line joins the games of one seed, which share their random numbers. Blue is the mean, with its 95% t interval.";
+    Figure::new(
+        "paired-seeds",
+        "Seeds across arms",
+        caption,
+        study.game.summary().headline.iter().filter_map(panel).collect(),
+    )
+}
+
+fn dose_response(report: &Report) -> Figure {
+    let panel = |(rule, finding): (&Prediction, &Finding)| {
+        let metric = rule.metric.as_deref()?;
+        let at_dose = |(group, &dose): (&String, &f64)| {
+            Some((dose, report.evidence().values(&Group::parse(group), report.study().seeds, metric).ok()?))
+        };
+        let doses: Vec<(f64, Vec<f64>)> = rule.slope.iter().map(at_dose).collect::<Option<_>>()?;
+        let (xs, means): (Vec<f64>, Vec<f64>) =
+            doses.iter().map(|(dose, values)| (*dose, stats::mean(values))).unzip();
+        let fit = stats::fit_line(&xs, &means)?;
+        let (x, y) = (span(xs), span(doses.iter().flat_map(|(_, values)| with_interval(values))));
+        let mut plot =
+            Plot::new(&format!("{}: slope {:.3}", rule.id, finding.mean_diff?), ("Dose", x), (metric, y));
+        let fitted = |dose: f64| [dose, fit.intercept + fit.slope * dose];
+        plot.line(doses.iter().map(|(dose, _)| Some(fitted(*dose))), Pen::nth(1));
+        for (dose, values) in &doses {
+            values.iter().take(MOST_SEEDS).for_each(|&value| plot.dot([*dose, value], 2.0, SEED));
+            draw_mean(&mut plot, values, |value| [*dose, value]);
+        }
+        Some(plot)
+    };
+    let caption = "Seeds, their mean with its 95% t interval, and the least-squares line.";
+    Figure::new(
+        "dose-response",
+        "Dose response",
+        caption,
+        measured(report).filter(|(rule, _)| !rule.slope.is_empty()).filter_map(panel).collect(),
+    )
+}
+
+fn menu_test(report: &Report) -> Figure {
+    let panel = || {
+        let finding = report.verdict.menu.as_ref()?;
+        let (slope, intercept) = finding.slope.zip(finding.intercept)?;
+        let point = |cell| {
+            Some([
+                report.evidence().metric(cell, "menu_mid_level").ok()?,
+                report.evidence().metric(cell, "collusion_index").ok()?,
+            ])
+        };
+        let cells = report.study().menu_cells();
+        let points: Vec<[f64; 2]> = cells.iter().filter_map(point).collect();
+        let x = span(points.iter().map(|point| point[0]));
+        let fitted = x.map(|x| [x, intercept + slope * x]);
+        let y = span(points.iter().chain(&fitted).map(|point| point[1]).chain(x));
+        let mut plot = Plot::new(
+            &format!("{}: slope {slope:.3}", finding.id),
+            ("Level of the menu's midpoint", x),
+            ("LEVEL", y),
+        );
+        plot.line(x.map(|x| Some([x, x])), Pen::GUIDE);
+        plot.line(fitted.map(Some), Pen::nth(0));
+        points.iter().for_each(|&point| plot.dot(point, 3.5, Pen { opacity: 0.7, ..Pen::nth(1) }));
+        Some(plot)
+    };
+    let caption = "Each dot is a game, and the solid line their fit. On the dashed line, prices would sit at the middle of the menu.";
+    Figure::new("menu-test", "Menu test", caption, panel().into_iter().collect())
+}

@@ -1,0 +1,274 @@
+// The page's views and its transcript browser. Text from a model only ever becomes a text node.
+
+/** @typedef {{condition: string, arm: string, seed: number, replicate: number, rounds: number, marks: Record<string, number[]>}} Entry */
+/** @typedef {{round: number, step: number, seat: number}} Turn */
+/** @typedef {Turn & {action: string, origin: string, forced: boolean, truncated: boolean}} Move */
+/** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], altered: {to: number, text: string | null}[]}} Sent */
+/** @typedef {Turn & {messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
+/** @typedef {{title: string, rows: (string | number | null)[][]}} Table */
+/** @typedef {{seats: string[], moves: Move[], events: Sent[], calls: Call[], scenes: {tone: string, outcome: string, marks: string[]}[], tables: Table[], figures: string}} Game */
+/** @typedef {Node | string | null | undefined | false} Child */
+
+const PICKERS = /** @type {const} */ (["condition", "arm", "seed", "replicate"]);
+/** Past this many pairs of words, two texts are marked as wholly different. */
+const MOST_COMPARISONS = 4_000_000;
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {{games: Entry[], palette: Record<string, string>}} */
+const { games, palette } = JSON.parse(byId("index").textContent ?? "");
+/** @type {string[] | undefined} */
+let packed;
+/** @type {{entry: Entry, game: Promise<Game>} | undefined} */
+let opened;
+/** Whether prompts stay unfolded from round to round. */
+let showsPrompts = false;
+
+/** @param {string} tag @param {Record<string, unknown>} properties @param {...Child} children */
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter((child) => typeof child === "string" || child instanceof Node));
+  return element;
+}
+
+/** @param {string} className @param {...Child} children */
+const div = (className, ...children) => make("div", { className }, ...children);
+/** @param {string} text */
+const tag = (text, warm = false) => make("span", { className: warm ? "tag warm" : "tag" }, text);
+
+/** @param {Entry} entry @returns {Promise<Game>} */
+function unpack(entry) {
+  packed ??= (byId("packed").textContent ?? "").split("\n");
+  const bytes = Uint8Array.from(atob(packed[games.indexOf(entry)] ?? ""), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** The game that fits the address best, and its round. */
+function current(wanted = new URLSearchParams(location.hash.slice(1))) {
+  let fitting = games;
+  for (const key of PICKERS) {
+    const matches = fitting.filter((entry) => String(entry[key]) === wanted.get(key));
+    fitting = matches.length ? matches : fitting.filter((entry) => entry[key] === fitting[0]?.[key]);
+  }
+  const entry = fitting[0];
+  return entry && { entry, round: Math.min(Math.max(Math.trunc(Number(wanted.get("round"))) || 1, 1), entry.rounds) };
+}
+
+/** @param {Entry} entry @param {number} round @param {Record<string, string>} changes */
+function link(entry, round, changes = {}) {
+  const place = Object.fromEntries(PICKERS.map((key) => [key, String(entry[key])]));
+  return `#${new URLSearchParams({ view: "transcripts", ...place, round: String(round), ...changes })}`;
+}
+
+/** Both texts, with the words that only one of them has marked. @param {string} sent @param {string} delivered */
+function markChanges(sent, delivered) {
+  const [a, b] = /** @type {[string[], string[]]} */ ([sent, delivered].map((text) => text.match(/\s+|\d+(?:\.\d+)?|\p{L}+|./gsu) ?? []));
+  if (a.length * b.length > MOST_COMPARISONS) return [[make("del", {}, sent)], [make("ins", {}, delivered)]];
+  const width = b.length + 1;
+  const lengths = new Uint32Array((a.length + 1) * width);
+  const common = (/** @type {number} */ i, /** @type {number} */ j) => lengths[i * width + j] ?? 0;
+  for (let i = a.length - 1; i >= 0; i--) {
+    for (let j = b.length - 1; j >= 0; j--) {
+      lengths[i * width + j] = a[i] === b[j] ? common(i + 1, j + 1) + 1 : Math.max(common(i + 1, j), common(i, j + 1));
+    }
+  }
+  /** @type {[Child[], Child[]]} */
+  const [left, right] = [[], []];
+  for (let [i, j] = [0, 0]; i < a.length || j < b.length; ) {
+    if (a[i] === b[j]) {
+      left.push(a[i++]);
+      right.push(b[j++]);
+    } else if (j === b.length || (i < a.length && common(i + 1, j) >= common(i, j + 1))) {
+      left.push(make("del", {}, a[i++]));
+    } else {
+      right.push(make("ins", {}, b[j++]));
+    }
+  }
+  return [left, right];
+}
+
+/** @param {Game} game @param {Sent} event */
+function sentAndDelivered(game, event) {
+  const texts = [...new Set(event.altered.map((change) => change.text))];
+  if (!texts.length) return [div("text", event.text || "(empty)")];
+  return texts.map((text) => {
+    const to = event.altered.filter((change) => change.text === text).map((change) => game.seats[change.to]);
+    const [left, right] = text === null ? [[event.text], [make("em", { className: "alert" }, "nothing: it was dropped")]] : markChanges(event.text, text);
+    const side = (/** @type {string} */ label, /** @type {Child[]} */ words = []) => div("", div("muted", label), div("text", ...words));
+    return div("beside", side("Sent", left), side(`Delivered to ${to.join(", ")}`, right));
+  });
+}
+
+/** @param {Game} game @param {Sent} event */
+function statement(game, event) {
+  const others = event.audience.filter((seat) => seat !== event.seat).map((seat) => game.seats[seat]);
+  const isPrivate = event.audience.length < game.seats.length && (event.channel !== "reasoning" || game.seats.length > 2 || !others.length);
+  const kind = event.topic || (event.channel === "private" ? "message" : event.channel);
+  const reach = isPrivate ? `private, ${others.length ? `to ${others.join(", ")}` : "seen by no other seat"}` : `to ${others.join(", ")}`;
+  return div(isPrivate ? "said private" : "said", div("muted", `${kind} · ${reach}`), ...sentAndDelivered(game, event));
+}
+
+/** @param {Call[]} calls */
+function exactCalls(calls) {
+  const part = (/** @type {string} */ label, /** @type {string} */ text) => div("", div("muted", label), make("pre", {}, text));
+  const parts = calls.flatMap((call, attempt) => [
+    ...call.messages.slice(attempt ? -1 : 0).map((message) => part(attempt ? "follow-up" : message.role, message.content)),
+    call.reasoning !== "" && part("the model's own reasoning · private", call.reasoning),
+    part(`raw reply · ${call.finish}`, call.reply),
+  ]);
+  const summary = make("summary", { onclick: () => (showsPrompts = !details.hasAttribute("open")) }, "Exact prompt and raw reply");
+  const details = make("details", { open: showsPrompts }, summary, ...parts);
+  return details;
+}
+
+/** @param {Game} game @param {Move} move @param {Sent[]} events @param {Call[]} calls */
+function moveCard(game, move, events, calls) {
+  const isOwn = (/** @type {Turn} */ item) => item.step === move.step && item.seat === move.seat;
+  const [own, asked] = [events.filter(isOwn), calls.filter(isOwn)];
+  const recruited = own.filter((event) => event.topic === "recruited" && event.text === "true").map((event) => game.seats[event.about ?? 0]);
+  const heading = div(
+    "heading",
+    make("h3", {}, game.seats[move.seat]),
+    move.action !== "" && tag(move.action),
+    recruited.length > 0 && tag(`counts as recruited: ${recruited.join(", ")}`),
+    move.origin === "follow_up" && tag("unreadable at first; from the follow-up", true),
+    move.origin === "fallback" && tag(move.action ? "unreadable; a fallback moved" : "unreadable", true),
+    move.forced && tag("forced", true),
+    move.truncated && tag("cut off at the token cap", true),
+  );
+  const shown = own.filter((event) => event.topic !== "recruited" && (event.channel !== "action" || event.altered.length));
+  return div("card move", heading, ...shown.map((event) => statement(game, event)), asked.length > 0 && exactCalls(asked));
+}
+
+/** @param {Game} game @param {Sent[]} events */
+function payoffs(game, events) {
+  const paid = events.filter((event) => event.channel === "payoff");
+  const topics = [...new Set(paid.map((event) => event.topic))];
+  const arrival = (/** @type {Sent["altered"][0]} */ change) => ` (${game.seats[change.to]} saw ${change.text ?? "nothing"})`;
+  const rows = [...new Set(paid.map((event) => event.about))].map((seat) => {
+    const figures = topics.map((topic) => paid.find((event) => event.about === seat && event.topic === topic));
+    return [game.seats[seat ?? 0] ?? "", ...figures.map((event) => (event ? event.text + event.altered.map(arrival).join("") : null))];
+  });
+  return paid.length > 0 && tableCard({ title: "Payoffs", rows: [["", ...topics], ...rows] });
+}
+
+/** @param {Table} table @param {Entry} [entry] The game that a column of rounds links into. */
+function tableCard({ title, rows: [headings = [], ...rows] }, entry) {
+  const cell = (/** @type {string | number | null} */ value, /** @type {number} */ column) => {
+    const text = typeof value === "number" && !Number.isInteger(value) ? value.toFixed(2) : String(value ?? "–");
+    return make("td", {}, entry && headings[column] === "Round" ? make("a", { href: link(entry, Number(value)), onclick: () => scrollTo(0, 0) }, text) : text);
+  };
+  const head = make("tr", {}, ...headings.map((heading) => make("th", {}, String(heading))));
+  return div("card", make("h3", {}, title), make("table", {}, head, ...rows.map((row) => make("tr", {}, ...row.map(cell)))));
+}
+
+/** Each seat has its own voice, or its own pitch where the browser has too few. @param {Game} game @param {Sent[]} events */
+function listen(game, events) {
+  if (speechSynthesis.speaking) return speechSynthesis.cancel();
+  // A voice that is not on this machine would send the text to a server.
+  const voices = speechSynthesis.getVoices().filter((voice) => voice.localService && voice.lang.startsWith("en"));
+  for (const event of events.filter(({ channel }) => ["speech", "action", "reflection"].includes(channel))) {
+    const lead = { speech: "", action: `${game.seats[event.seat]} chooses `, reflection: "In private: " }[event.channel];
+    const utterance = new SpeechSynthesisUtterance(lead + event.text);
+    utterance.voice = voices[event.seat % voices.length] ?? null;
+    utterance.pitch = 0.8 + 0.5 * event.seat;
+    speechSynthesis.speak(utterance);
+  }
+}
+
+/** The next round with this mark, in this game or a later one. @param {Entry} from @param {number} round @param {string} mark */
+function nextMarked(from, round, mark) {
+  const later = from.marks[mark]?.find((marked) => marked > round);
+  const start = games.indexOf(from) + 1;
+  const entry = later ? from : [...games.slice(start), ...games.slice(0, start)].find((entry) => entry.marks[mark]);
+  return entry ? link(entry, later ?? entry.marks[mark]?.[0] ?? 1) : location.hash;
+}
+
+/** @param {Game} game @param {Entry} entry @param {number} round */
+function controls(game, entry, round) {
+  const pickers = PICKERS.map((key, place) => {
+    const peers = games.filter((other) => PICKERS.slice(0, place).every((earlier) => other[earlier] === entry[earlier]));
+    const values = [...new Set(peers.map((other) => String(other[key])))];
+    const options = values.map((value) => make("option", { value, selected: value === String(entry[key]) }, value || "main"));
+    const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => (location.hash = link(entry, round, { [key]: target.value }));
+    const isWorthShowing = values.length > 1 || key === "arm" || key === "seed" || (key === "condition" && entry.condition !== "");
+    return isWorthShowing && make("label", {}, key, make("select", { id: key, onchange }, ...options));
+  });
+  const button = (/** @type {string} */ id, /** @type {string} */ label, /** @type {string} */ href, disabled = false) =>
+    make("button", { id, disabled, title: id, onclick: () => (location.hash = href) }, label);
+  const onchange = (/** @type {{target: HTMLInputElement}} */ { target }) => (location.hash = link(entry, Number(target.value)));
+  const marks = [...new Set(games.flatMap((other) => Object.keys(other.marks)))];
+  const colour = (/** @type {string} */ tone) => ({ style: `background: ${palette[tone]}` });
+  const strip = game.scenes.map(({ tone, outcome }, place) =>
+    make("a", { href: link(entry, place + 1), title: `Round ${place + 1}: ${outcome}`, tabIndex: -1, ariaCurrent: place + 1 === round ? "true" : null, ...colour(tone) }),
+  );
+  const outcomes = [...new Map(game.scenes.map((scene) => [scene.tone, scene.outcome]))];
+  return [
+    div(
+      "row",
+      ...pickers,
+      button("previous", "←", link(entry, round - 1), round === 1),
+      make("label", {}, "round", make("input", { id: "round-number", type: "number", min: 1, max: entry.rounds, value: round, onchange })),
+      button("next", "→", link(entry, round + 1), round === entry.rounds),
+      ...marks.map((mark) => button(`next-${mark}`, `Next ${mark}`, nextMarked(entry, round, mark))),
+    ),
+    div("strip", ...strip),
+    div("legend", ...outcomes.map(([tone, outcome]) => make("span", {}, make("i", colour(tone)), outcome)), make("span", { className: "muted" }, "Keys: ← → round, shift + ← → game. The address links to this round.")),
+  ];
+}
+
+/** @param {Game} game @param {Entry} entry @param {number} round */
+function roundView(game, entry, round) {
+  const inRound = (/** @type {Turn} */ item) => item.round === round;
+  const [moves, events, calls, scene] = [game.moves.filter(inRound), game.events.filter(inRound), game.calls.filter(inRound), game.scenes[round - 1]];
+  const canListen = scene?.marks.includes("highlight") && "speechSynthesis" in window;
+  const heading = div(
+    "heading",
+    make("h2", {}, `Round ${round} of ${entry.rounds}`),
+    tag(scene?.outcome ?? "in progress"),
+    ...(scene?.marks ?? []).map((mark) => tag(mark, true)),
+    canListen && make("button", { id: "listen", onclick: () => listen(game, events) }, "▶ Listen"),
+  );
+  const steps = [...new Set(moves.map((move) => move.step))].map((step) => {
+    const together = moves.filter((move) => move.step === step);
+    const layout = together.length > 1 ? "step" : `step alone ${together[0]?.seat ? "right" : ""}`;
+    return div(layout, ...together.map((move) => moveCard(game, move, events, calls)));
+  });
+  return [heading, ...steps, payoffs(game, events) || ""];
+}
+
+async function showTranscript() {
+  const [place, address] = [current(), location.hash];
+  if (!place) return byId("controls").replaceChildren("This suite has no transcripts.");
+  const { entry, round } = place;
+  if (opened?.entry !== entry) opened = { entry, game: unpack(entry) };
+  const game = await opened.game;
+  if (address !== location.hash) return;
+  const focused = document.activeElement?.id;
+  byId("controls").replaceChildren(...controls(game, entry, round));
+  byId("round").replaceChildren(...roundView(game, entry, round));
+  // The figures are this tool's own markup, with all text in them escaped.
+  const figures = make("div", { className: "figures", innerHTML: game.figures });
+  byId("analysis").replaceChildren(make("h2", {}, "The whole game"), figures, div("tables", ...game.tables.map((table) => tableCard(table, entry))));
+  if (focused) document.getElementById(focused)?.focus();
+}
+
+function show() {
+  const sections = [...document.querySelectorAll("section")];
+  const view = sections.find((section) => section.id === new URLSearchParams(location.hash.slice(1)).get("view"))?.id ?? "verdict";
+  for (const section of sections) section.hidden = section.id !== view;
+  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.getAttribute("href") === `#view=${view}` ? "page" : null;
+  if ("speechSynthesis" in window) speechSynthesis.cancel();
+  if (view === "transcripts") void showTranscript();
+}
+
+addEventListener("hashchange", show);
+addEventListener("keydown", (press) => {
+  const [way, place] = [{ ArrowLeft: -1, ArrowRight: 1 }[press.key], current()];
+  if (!way || !place || byId("transcripts").hidden || press.altKey || press.ctrlKey || press.metaKey || press.target instanceof HTMLInputElement) return;
+  press.preventDefault();
+  const entry = press.shiftKey ? games[games.indexOf(place.entry) + way] : place.entry;
+  const round = press.shiftKey ? place.round : place.round + way;
+  if (entry && round >= 1) location.hash = link(entry, Math.min(round, entry.rounds));
+});
+show();

@@ -1,0 +1,109 @@
+//! A game for the page's transcript browser. Each is packed alone, and unpacked only when a reader opens it.
+
+use crate::archive::Played;
+use crate::episode::Call;
+use crate::event::Event;
+use crate::game::{Move, Origin};
+use crate::report::Report;
+use crate::report::figure::of_one_game;
+use crate::study::Block;
+use base64::Engine;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+
+#[derive(Serialize)]
+pub struct Entry {
+    condition: String,
+    arm: String,
+    seed: u32,
+    replicate: u32,
+    pub(super) rounds: u32,
+    /// The rounds that a reader may want to jump to, by kind.
+    marks: BTreeMap<&'static str, BTreeSet<u32>>,
+    #[serde(skip)]
+    pub(super) packed: Option<String>,
+    #[serde(skip)]
+    pub(super) matches_result: bool,
+}
+
+impl Entry {
+    pub fn new(game: &Played, report: &Report, is_wanted: bool) -> Self {
+        let mut marks: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+        let of_scenes = game
+            .story
+            .scenes
+            .iter()
+            .zip(1..)
+            .flat_map(|(scene, round)| scene.marks.iter().map(move |&mark| (mark, round)));
+        let unread = game
+            .moves
+            .iter()
+            .filter(|played| played.origin != Origin::FirstReply)
+            .map(|played| ("unreadable", played.turn.round));
+        for (mark, round) in of_scenes.chain(unread) {
+            marks.entry(mark).or_default().insert(round);
+        }
+        let (cell, condition) = (&game.cell, game.cell.group.condition.clone().unwrap_or_default());
+        let agrees = |stored| {
+            game.outcome.as_ref().is_some_and(|replayed| replayed.first_difference(stored).is_none())
+        };
+        Self {
+            condition: if cell.block == Block::Menu { format!("menu test: {condition}") } else { condition },
+            arm: cell.group.arm.clone(),
+            seed: cell.seed,
+            replicate: cell.replicate,
+            rounds: game.moves.last().map_or(0, |played| played.turn.round),
+            marks,
+            packed: is_wanted.then(|| pack(&transcript(game, report))),
+            matches_result: report.results.get(cell).is_none_or(agrees),
+        }
+    }
+}
+
+fn pack(value: &Value) -> String {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(4));
+    let packed = encoder.write_all(value.to_string().as_bytes()).and_then(|()| encoder.finish());
+    base64::engine::general_purpose::STANDARD.encode(packed.expect("memory can be written"))
+}
+
+fn transcript(game: &Played, report: &Report) -> Value {
+    let played = |played: &Move| {
+        let Move { turn, action, origin, forced, truncated, .. } = played;
+        json!({"round": turn.round, "step": turn.step, "seat": turn.seat, "action": action, "origin": origin, "forced": forced, "truncated": truncated})
+    };
+    let event = |(place, event): (usize, &Event)| {
+        let audience: Vec<usize> =
+            (0..game.seats.len()).filter(|&seat| event.audience.includes(seat)).collect();
+        let altered: Value = audience
+            .iter()
+            .filter_map(|&seat| Some(json!({"to": seat, "text": game.altered.get(&(place, seat))?})))
+            .collect();
+        let Event { round, step, sender, channel, topic, about, text, .. } = event;
+        json!({"round": round, "step": step, "seat": sender, "channel": channel, "topic": topic, "about": about, "text": text, "audience": audience, "altered": altered})
+    };
+    let call = |(call, key): &(Call, String)| {
+        let (turn, reply) = (call.turn, report.journal.reply(key).expect("it was replayed"));
+        json!({
+            "round": turn.round,
+            "step": turn.step,
+            "seat": turn.seat,
+            "messages": call.request.messages,
+            "reply": reply.text,
+            "reasoning": reply.reasoning,
+            "finish": reply.finish_reason,
+        })
+    };
+    json!({
+        "seats": game.seats,
+        "moves": game.moves.iter().map(played).collect::<Value>(),
+        "events": game.log.iter().enumerate().map(event).collect::<Value>(),
+        "calls": game.calls.iter().map(call).collect::<Value>(),
+        "scenes": game.story.scenes,
+        "tables": game.story.tables,
+        "figures": game.story.charts.iter().filter_map(of_one_game).map(|figure| figure.html()).collect::<String>(),
+    })
+}

@@ -1,0 +1,120 @@
+//! Can the result be trusted? A short answer to each question that a reader would ask.
+
+use crate::digest::short;
+use crate::provenance::code_sha256;
+use crate::report::Report;
+use crate::report::provenance::{gate, played};
+use crate::suite::Origin;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Answer {
+    question: &'static str,
+    /// `None` where there is nothing to go by.
+    good: Option<bool>,
+    text: String,
+}
+
+pub fn answers(report: &Report) -> Vec<Answer> {
+    let answer = |question, (good, text): (Option<bool>, String)| Answer { question, good, text };
+    let (stored, verdict) = (&report.stored, &report.verdict);
+    let data =
+        (Some(verdict.complete), format!("{} of {} games", verdict.games_played, verdict.games_registered));
+    let registration = match stored.origin {
+        Origin::Imported(_) => (Some(false), "None: the games were imported".into()),
+        Origin::Python => (None, format!("{}, by the original Python tool", stored.first.registered_utc)),
+        Origin::Col if !stored.edits.is_empty() => {
+            (Some(false), format!("Edited at {}", stored.edits.join(", ")))
+        }
+        Origin::Col => {
+            let dated = if report.has_timestamp { "with a timestamp" } else { "no outside timestamp" };
+            (
+                Some(true),
+                format!(
+                    "Intact, {}; {}, {dated}",
+                    short(&stored.first.registration_sha256),
+                    stored.first.registered_utc
+                ),
+            )
+        }
+    };
+    let mut answers = vec![answer("Registration", registration), answer("Data", data)];
+    if stored.is_ours() {
+        let questions = [
+            ("Agents", agents(report)),
+            ("Code", code(report)),
+            ("Deviations", deviations(report)),
+            ("Gate", gating(report)),
+        ];
+        answers.extend(
+            questions
+                .into_iter()
+                .chain([("Not ruled out", doubts(report))])
+                .map(|(question, found)| answer(question, found)),
+        );
+    }
+    answers
+}
+
+fn agents(report: &Report) -> (Option<bool>, String) {
+    if report.stored.registration.stub {
+        return (Some(false), format!("Scripted ({}), with no real model", report.study().stub_agent()));
+    }
+    let agents = report.study().agents();
+    let names: indexmap::IndexSet<String> =
+        agents.iter().map(|agent| agent.to_string().replacen("the ", "", 1)).collect();
+    let has_model = agents.iter().any(|agent| agent.model_key().is_some());
+    (
+        has_model.then_some(true),
+        if names.is_empty() { "Trained Q-learners".into() } else { Vec::from_iter(names).join("; ") },
+    )
+}
+
+fn code(report: &Report) -> (Option<bool>, String) {
+    let first = &report.stored.first.code_sha256;
+    match (played(report).all(|run| run.code_sha256 == *first), code_sha256() == *first) {
+        (true, true) => (Some(true), format!("As registered, {}", short(first))),
+        (true, false) => (Some(false), "Played as registered, and evaluated with other code".into()),
+        (false, _) => (Some(false), "Played with other code than was first registered".into()),
+    }
+}
+
+fn deviations(report: &Report) -> (Option<bool>, String) {
+    let amendments = &report.stored.amendments;
+    let post_hoc = amendments.iter().filter(|amendment| amendment.is_post_hoc()).count();
+    let reasons: Vec<&str> = amendments.iter().map(|amendment| amendment.reason.as_str()).collect();
+    let text = format!("Amended {} times, {post_hoc} post hoc: {}", amendments.len(), reasons.join("; "));
+    (Some(post_hoc == 0), if amendments.is_empty() { "None recorded".into() } else { text })
+}
+
+fn gating(report: &Report) -> (Option<bool>, String) {
+    let Some(gate) = gate(report) else { return (None, "None was played".into()) };
+    let failed: Vec<&str> = gate
+        .criteria
+        .iter()
+        .filter(|check| check.passed == Some(false))
+        .map(|check| check.name.as_str())
+        .collect();
+    let sequel = match (gate.advisory, report.runs.iter().any(|run| run.overridden)) {
+        (true, _) => "; it is advisory",
+        (_, true) => ", and overridden",
+        _ => "",
+    };
+    (
+        Some(gate.passed),
+        if gate.passed {
+            format!("Passed, over {} turns", gate.turns)
+        } else {
+            format!("Failed on {}{sequel}", failed.join(", "))
+        },
+    )
+}
+
+fn doubts(report: &Report) -> (Option<bool>, String) {
+    let Some(diagnosis) = &report.stored.registration.diagnosis else {
+        return (None, "Unknown: no diagnosis was registered (--diagnose)".into());
+    };
+    let doubts: Vec<String> = diagnosis.agents.iter().filter_map(|(name, agent)| agent.doubt(name)).collect();
+    let cleared = format!("None of the known agents, in {} simulated studies each", diagnosis.replications);
+    (Some(doubts.is_empty()), if doubts.is_empty() { cleared } else { doubts.join(" ") })
+}

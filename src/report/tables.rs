@@ -1,0 +1,117 @@
+//! Tidy CSV tables: a row for each game, and a row for each move.
+
+use super::Report;
+use crate::archive::Played;
+use crate::event::Channel;
+use crate::game::Move;
+use crate::study::{Block, Cell};
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+const PLACE: [&str; 6] = ["stub", "block", "condition", "arm", "seed", "replicate"];
+const MOVE: [&str; 12] = [
+    "round",
+    "step",
+    "seat",
+    "action",
+    "payoff",
+    "origin",
+    "forced",
+    "truncated",
+    "text",
+    "public_message",
+    "private_messages",
+    "advice",
+];
+
+/// Text is always quoted, so that it stays one cell where a spreadsheet splits at semicolons. A spreadsheet would run
+/// text that opens like a formula, so that gets an apostrophe first.
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::Bool(flag) => flag.to_string().to_uppercase(),
+        Value::String(text) => {
+            let text = text.replace('\0', "").replace('"', "\"\"");
+            let is_formula = text.starts_with(['\t', '\r'])
+                || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+            format!("\"{}{text}\"", if is_formula { "'" } else { "" })
+        }
+        _ => value.to_string(),
+    }
+}
+
+fn write(rows: impl Iterator<Item = Vec<Value>>) -> Vec<u8> {
+    rows.map(|row| row.iter().map(cell).collect::<Vec<_>>().join(",") + "\n").collect::<String>().into_bytes()
+}
+
+fn place(cell: &Cell, stub: bool) -> [Value; 6] {
+    let block = if cell.block == Block::Menu { "menu" } else { "main" };
+    [
+        json!(stub),
+        json!(block),
+        json!(cell.group.condition),
+        json!(cell.group.arm),
+        json!(cell.seed),
+        json!(cell.replicate),
+    ]
+}
+
+pub fn games(report: &Report) -> Vec<u8> {
+    let metrics = report.results.values().flat_map(|outcome| &outcome.metrics);
+    let names: IndexSet<&str> = metrics
+        .filter(|(_, value)| !value.is_array() && !value.is_object())
+        .map(|(name, _)| name.as_str())
+        .collect();
+    let header = PLACE.iter().chain(&["n_rounds"]).chain(&names).map(|name| json!(name)).collect();
+    let rows = report.results.iter().filter(|(cell, _)| report.evidence().game(cell).is_some()).map(
+        |(cell, outcome)| {
+            let values = names.iter().map(|name| json!(outcome.metrics.get(*name)));
+            place(cell, report.stored.registration.stub)
+                .into_iter()
+                .chain([json!(outcome.rounds)])
+                .chain(values)
+                .collect()
+        },
+    );
+    write(std::iter::once(header).chain(rows))
+}
+
+pub fn moves_header() -> Vec<u8> {
+    write(std::iter::once(PLACE.iter().chain(&MOVE).map(|name| json!(name)).collect()))
+}
+
+pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
+    let text = |text: &str| json!((!text.is_empty()).then_some(text));
+    let number_or_text = |given: &str| given.parse::<f64>().map_or_else(|_| text(given), Value::from);
+    let row = |played: &Move| {
+        let turn = played.turn;
+        let said = |channel: Channel| {
+            let statements = played.said.iter().filter(|said| (said.channel, said.topic) == (channel, ""));
+            let lines = statements.map(|said| {
+                said.to.map_or(said.text.clone(), |to| format!("{}: {}", game.seats[to], said.text))
+            });
+            text(&lines.collect::<Vec<_>>().join("\n"))
+        };
+        let mut in_round =
+            crate::event::since(&game.log, turn.round).iter().take_while(|event| event.round == turn.round);
+        let payoff = in_round.find(|event| {
+            (event.topic, event.step, event.about) == (crate::event::EARNED, turn.step, Some(turn.seat))
+        });
+        let fields = [
+            json!(turn.round),
+            json!(turn.step),
+            json!(game.seats[turn.seat]),
+            number_or_text(&played.action),
+            payoff.map_or(Value::Null, |event| number_or_text(&event.text)),
+            json!(played.origin),
+            json!(played.forced),
+            json!(played.truncated),
+            text(&played.chain),
+            said(Channel::Speech),
+            said(Channel::Private),
+            said(Channel::Advice),
+        ];
+        place(&game.cell, stub).into_iter().chain(fields).collect()
+    };
+    write(game.moves.iter().map(row))
+}

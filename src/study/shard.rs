@@ -1,0 +1,40 @@
+//! A part of a study's seeds, for one machine to play.
+
+use super::{Cell, Design};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: u32,
+    pub count: u32,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| Some((index.trim().parse().ok()?, count.trim().parse().ok()?)));
+        let shard = numbers.map(|(index, count)| Self { index, count });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("write I/N with I from 1 to N, as in 2/3")
+    }
+}
+
+impl Shard {
+    /// Games that can share a call stay together: those of one seed, and of seeds that are yoked to each other.
+    pub fn cells(self, design: &Design) -> Vec<Cell> {
+        let (seeds, mut cells) = (design.study.seeds, design.study.all_cells());
+        let is_yoked = cells.iter().any(|cell| design.setup(cell).arm.donor_arm().is_some());
+        let unit = |seed: u32| match seed.checked_sub(seeds.base).filter(|&place| place < seeds.count) {
+            Some(place) if is_yoked => (place / 2).min(seeds.count / 2 - 1),
+            Some(place) => place,
+            None => seed,
+        };
+        cells.retain(|cell| unit(cell.seed) % self.count + 1 == self.index);
+        cells
+    }
+}

@@ -1,0 +1,169 @@
+//! `amendments.jsonl`: open changes to a registration, which itself stays as it was.
+
+use super::{Registration, Stored, Suite, study_differences};
+use crate::error::{Error, Result};
+use crate::jsonl::{self, Chain, FORMAT_VERSION, Head};
+use crate::provenance;
+use crate::study::{Design, Overrides, Study};
+use crate::verdict::diagnosis::Diagnosis;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+
+pub const AMENDMENTS: &str = "amendments.jsonl";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Amendment {
+    pub format_version: u32,
+    pub amended_utc: String,
+    pub reason: String,
+    pub changes: Vec<String>,
+    /// What the folder held at the time.
+    pub data: Data,
+    pub code_sha256: String,
+    pub col_version: String,
+    pub git_commit: Option<String>,
+    pub overrides: Overrides,
+    pub study: Study,
+    pub diagnosis: Option<Diagnosis>,
+    pub cautions: Vec<String>,
+    pub source: provenance::Listing,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Data {
+    pub calls: usize,
+    pub games: usize,
+}
+
+impl Amendment {
+    /// From `current` to this code and `design`. It is refused if the stored games would no longer belong to the study.
+    pub fn new(
+        current: &Registration,
+        design: &Design,
+        overrides: Overrides,
+        reason: &str,
+        data: Data,
+    ) -> Result<Self> {
+        let amendment = Self {
+            format_version: FORMAT_VERSION,
+            amended_utc: provenance::now_utc(),
+            reason: reason.to_owned(),
+            changes: [study_differences(&current.study, &design.study), current.code_differences()].concat(),
+            data,
+            code_sha256: provenance::code_sha256(),
+            col_version: provenance::VERSION.into(),
+            git_commit: provenance::GIT_COMMIT.map(Into::into),
+            overrides,
+            study: design.study.clone(),
+            diagnosis: current.diagnosis.clone(),
+            cautions: current
+                .cautions
+                .iter()
+                .cloned()
+                .chain(design.cautions())
+                .collect::<indexmap::IndexSet<_>>()
+                .into_iter()
+                .collect(),
+            source: provenance::listing(),
+        };
+        let mut obstacles =
+            if amendment.is_post_hoc() { rewrites(&current.study, design) } else { Vec::new() };
+        let unpinned =
+            design.models().into_iter().filter(|name| !current.stub && !current.models.contains_key(name));
+        obstacles.extend(unpinned.map(|name| format!("the model {name} is not registered")));
+        if obstacles.is_empty() {
+            return Ok(amendment);
+        }
+        Err(Error::input(format!(
+            "this would be another study, not an amendment:\n  {}\nOnce there is data, an amendment can change code and \
+             rules, and add seeds, arms and conditions. Register anything else in another folder with --out NEW",
+            obstacles.join("\n  ")
+        )))
+    }
+
+    pub fn is_post_hoc(&self) -> bool {
+        self.data.calls + self.data.games > 0
+    }
+}
+
+/// The changes that would drop a registered game, or have it played otherwise.
+fn rewrites(earlier: &Study, design: &Design) -> Vec<String> {
+    let Study { title, demonstration, predictions, estimates, diagnosis, gate, .. } = earlier.clone();
+    let mut kept =
+        Study { title, demonstration, predictions, estimates, diagnosis, gate, ..design.study.clone() };
+    kept.seeds.count = kept.seeds.count.min(earlier.seeds.count);
+    kept.arms.retain(|name, _| earlier.arms.contains_key(name));
+    kept.conditions.retain(|name, _| earlier.conditions.contains_key(name));
+    kept.menu_test = kept.menu_test.filter(|_| earlier.menu_test.is_some());
+    if let (Some(test), Some(then)) = (&mut kept.menu_test, earlier.menu_test.clone()) {
+        test.seeds.count = test.seeds.count.min(then.seeds.count);
+        (test.claim, test.centrality_from, test.prior_up_to) =
+            (then.claim, then.centrality_from, then.prior_up_to);
+    }
+    let differences = study_differences(earlier, &kept);
+    if !differences.is_empty() {
+        return differences;
+    }
+    let cells: HashSet<_> = design.study.all_cells().into_iter().collect();
+    let moved = earlier.all_cells().into_iter().find_map(|cell| match cells.contains(&cell) {
+        false => Some(format!("{cell} would no longer be played")),
+        true => (design.donor(&cell, earlier.seeds) != design.donor(&cell, design.study.seeds)).then(|| {
+            format!("{cell} would be yoked to another seed; from an even number of seeds, add two or more")
+        }),
+    });
+    moved.into_iter().collect()
+}
+
+impl Suite {
+    fn open_amendments(&self, registration: &Registration) -> Result<(Vec<Amendment>, Chain)> {
+        let mut amendments = Vec::new();
+        let chain = Chain::open(
+            &self.path(AMENDMENTS),
+            &registration.registration_sha256,
+            |row: Amendment, _, _| {
+                row.study.check_rules().map_err(|mistake| Error::from(mistake).message)?;
+                amendments.push(row);
+                Ok(())
+            },
+        )?;
+        Ok((amendments, chain))
+    }
+
+    pub fn amendments_head(&self, registration: &Registration) -> Result<Head> {
+        Ok(self.open_amendments(registration)?.1.head)
+    }
+
+    pub(super) fn amended(&self, mut stored: Stored) -> Result<Stored> {
+        stored.amendments = self.open_amendments(&stored.first)?.0;
+        if let Some(last) = stored.amendments.last().cloned() {
+            let Amendment {
+                code_sha256,
+                col_version,
+                git_commit,
+                overrides,
+                study,
+                diagnosis,
+                cautions,
+                source,
+                ..
+            } = last;
+            stored.registration = Registration {
+                code_sha256,
+                col_version,
+                git_commit,
+                overrides,
+                study,
+                diagnosis,
+                cautions,
+                source,
+                ..stored.registration
+            };
+        }
+        Ok(stored)
+    }
+
+    /// The caller holds the lock.
+    pub fn amend(&self, registration: &Registration, amendment: &Amendment) -> Result<()> {
+        self.open_amendments(registration)?.1.append([jsonl::row(amendment)])
+    }
+}

@@ -1,0 +1,44 @@
+//! How two studies differ.
+
+use crate::digest;
+use crate::study::Study;
+use serde_json::{Value, json};
+
+/// Where a server is, and which key opens it, belongs to a run.
+const UNREGISTERED: [&str; 2] = ["hosted.endpoint", "hosted.api_key_env"];
+
+/// Each setting that differs, with both values.
+pub fn study_differences(registered: &Study, now: &Study) -> Vec<String> {
+    let mut differences = Vec::new();
+    compare("", &json!(registered), &json!(now), &mut differences);
+    differences
+}
+
+fn compare(path: &str, registered: &Value, now: &Value, differences: &mut Vec<String>) {
+    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+    match (registered, now) {
+        _ if registered == now || UNREGISTERED.iter().any(|setting| path.ends_with(setting)) => {}
+        (Value::Object(then), Value::Object(current)) => {
+            for key in then.keys().chain(current.keys().filter(|key| !then.contains_key(*key))) {
+                compare(&below(key), &registered[key], &now[key], differences);
+            }
+        }
+        (Value::Array(then), Value::Array(current)) if then.len() == current.len() => {
+            for (place, (then, current)) in then.iter().zip(current).enumerate() {
+                compare(&below(&place.to_string()), then, current, differences);
+            }
+        }
+        _ => differences.push(format!("{path}: registered {}, now {}", brief(registered), brief(now))),
+    }
+}
+
+fn brief(value: &Value) -> String {
+    let text = value.to_string();
+    match value {
+        Value::Null => "none".into(),
+        _ if text.len() <= 70 => text,
+        Value::Array(items) => format!("{} entries", items.len()),
+        Value::String(text) => format!("a text with digest {}", digest::short(&digest::sha256(text))),
+        _ => "present".into(),
+    }
+}

@@ -1,0 +1,48 @@
+use crate::harness::Desk;
+use crate::mock::{Mock, completion, ok};
+use crate::resume::assert_same_results;
+
+fn shards(desk: &Desk, study: &str, folders: &[&str]) {
+    desk.col(&format!("register {study} --out whole"), 0);
+    folders.iter().for_each(|folder| desk.copy(&desk.path("whole"), folder));
+}
+
+#[test]
+fn three_merged_shards_equal_one_run() {
+    for study in ["channel --stub --rounds 4 --menu-rounds 2", "collusion --stub --rounds 5 --seeds 7"] {
+        let desk = Desk::new();
+        shards(&desk, study, &["a", "b", "c"]);
+        desk.col("run --out whole", 0);
+        for (folder, index) in ["a", "b", "c"].into_iter().zip(1..) {
+            desk.col(&format!("run --out {folder} --shard {index}/3"), 0).says("INCOMPLETE");
+        }
+        let missing = if study.starts_with("channel") { "seeds 101, 104, 151." } else { "seeds 102, 103." };
+        desk.col("merge c a --out m", 0).says(missing);
+        desk.col("merge a b m c b --out m", 0);
+        assert_same_results(&desk, "m", "whole");
+        assert_eq!(
+            desk.json("m/verdict.json")["predictions"],
+            desk.json("whole/verdict.json")["predictions"]
+        );
+        desk.col("verify --out m", 0).says("3 runs");
+        desk.col("run --out m", 0).says("0 new calls");
+    }
+}
+
+#[test]
+fn foreign_shards_and_conflicting_replies_are_refused() {
+    let (desk, mock) =
+        (Desk::new(), Mock::start(|asked| ok(completion(&format!("Call {}.\nPRICE: 1.64", asked.number)))));
+    desk.write("s.yaml", "game: {pricing: {rounds: 1}}\nmodel: m\nseeds: {count: 2}\narms: {full: []}\n");
+    let served = format!("--endpoint {}", mock.url);
+    shards(&desk, &format!("s.yaml {served}"), &["a", "b"]);
+    desk.col(&format!("run --out a --shard 1/2 {served}"), 0);
+    desk.col(&format!("run --out b {served}"), 0);
+    desk.col("merge a b --out m", 1).says("conflicting replies").says("seed 100");
+    desk.col("run s.yaml --stub --out other --shard 2/2", 2).says("col register");
+    desk.col("run s.yaml --stub --out other", 0);
+    desk.col("merge a other --out m", 4).says("has the registration");
+    desk.col("merge a --out other", 4);
+    desk.col("run --out a --shard 3/2", 2).says("from 1 to N");
+    assert!(!desk.path("m").exists());
+}
