@@ -3,16 +3,14 @@
 use crate::decode::object;
 use crate::episode::{Call, Cast, Episode};
 use crate::error::{Error, Result};
-use crate::event::{Event, Seat};
+
 use crate::game::story::{Distance, Story, Teller};
-use crate::game::{self, Move};
+use crate::game::{self, History};
 use crate::journal::Journal;
 use crate::study::{Cell, Design};
 use crate::suite::{Import, Origin, Run, Stored, Suite};
 use crate::verdict::Outcome;
 use serde_json::json;
-use std::collections::HashMap;
-use std::sync::Arc;
 
 /// Games that are rebuilt at once, on all cores. More would cost memory and gain nothing.
 pub const GAMES_AT_ONCE: usize = 32;
@@ -30,9 +28,7 @@ pub struct Archive<'a> {
 pub struct Played {
     pub cell: Cell,
     pub seats: Vec<String>,
-    pub moves: Vec<Move>,
-    pub log: Vec<Event>,
-    pub altered: HashMap<(usize, Seat), Option<Arc<str>>>,
+    pub history: History,
     /// Each with its key in the journal.
     pub calls: Vec<(Call, String)>,
     /// `None` while it is unfinished.
@@ -100,14 +96,14 @@ impl<'a> Archive<'a> {
                 "replicate": cell.replicate,
                 "agents": setup.game.seats().iter().enumerate().map(|(at, seat)| (seat, name(at))).collect::<serde_json::Value>(),
             }));
-            setup.game.story(&episode.moves, &episode.log, &Teller { id: &self.id(cell), facts, distance })
+            setup.game.story(&episode.history, &Teller { id: &self.id(cell), facts, distance })
         };
         let (outcome, story) = (
             episode.next_round().is_none().then(|| episode.outcome()),
             distance.map(tell).unwrap_or_default(),
         );
-        let Episode { cell, moves, log, altered, .. } = episode;
-        Ok(Played { cell, seats: setup.game.seats().to_vec(), moves, log, altered, calls, outcome, story })
+        let Episode { cell, history, .. } = episode;
+        Ok(Played { cell, seats: setup.game.seats().to_vec(), history, calls, outcome, story })
     }
 
     /// Plays until the journal lacks a reply.
@@ -119,7 +115,7 @@ impl<'a> Archive<'a> {
             design,
             cell.clone(),
             cast,
-            donor.map(|(donor, _)| donor.log.into()).unwrap_or_default(),
+            donor.map(|(donor, _)| donor.history.log.into()).unwrap_or_default(),
         )?;
         let mut answered = Vec::new();
         while can_start && episode.is_settled() && episode.next_round().is_some() {
@@ -156,17 +152,8 @@ impl<'a> Archive<'a> {
         let teller = Teller { id: &import.id, facts, distance: distance.unwrap_or(&|_, _| None) };
         let game =
             game::import(file, &teller).map_err(|mistake| Error::reading(&path, Error::from(mistake)))?;
-        let game::Imported { spec, seats, moves, log, metrics, story } = game;
+        let game::Imported { spec, seats, history, metrics, story } = game;
         let outcome = Some(Outcome { rounds: spec.rounds(), metrics });
-        Ok(Played {
-            cell: import.cell(),
-            seats,
-            moves,
-            log,
-            altered: HashMap::new(),
-            calls: Vec::new(),
-            outcome,
-            story,
-        })
+        Ok(Played { cell: import.cell(), seats, history, calls: Vec::new(), outcome, story })
     }
 }

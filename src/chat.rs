@@ -146,6 +146,11 @@ impl Reply {
         Self { text: text.into(), finish_reason: Self::STOP.into(), ..Self::default() }
     }
 
+    /// Without a last line that the token cap cut short, whose end could have turned its sense.
+    pub fn whole_lines(&self) -> &str {
+        if self.is_truncated() { self.text.rsplit_once('\n').unwrap_or_default().0 } else { &self.text }
+    }
+
     pub fn is_truncated(&self) -> bool {
         self.finish_reason == Self::LENGTH
     }

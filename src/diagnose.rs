@@ -178,7 +178,7 @@ impl Games<'_> {
 
     fn log(&mut self, cell: Cell) -> Result<Arc<[Event]>> {
         if !self.logs.contains_key(&cell) {
-            let log = self.play(&cell)?.log.into();
+            let log = self.play(&cell)?.history.log.into();
             self.logs.insert(cell.clone(), log);
         }
         Ok(self.logs[&cell].clone())

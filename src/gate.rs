@@ -105,7 +105,7 @@ impl Observer for Recorder<'_> {
 
     fn finished(&mut self, episode: &Episode) -> Result<()> {
         let game = (self.condition(&episode.cell), episode.cell.seed);
-        for played in &episode.moves {
+        for played in &episode.history.moves {
             if let Some(entrant) = self.entrant(&episode.cell, played.turn.seat) {
                 self.moves.entry(entrant).or_default().entry(game).or_default().push(played.clone());
             }

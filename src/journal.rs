@@ -66,6 +66,8 @@ pub struct Journal {
     replies: HashMap<String, Reply>,
     /// By agent, over the rows that the file held when it was opened.
     pub usage: BTreeMap<String, Usage>,
+    /// When the earliest of those rows was asked.
+    pub first_call_ms: Option<i64>,
     chain: Chain,
 }
 
@@ -81,12 +83,14 @@ impl Journal {
         mut visit: impl FnMut(&StoredCall, &str, &Head) -> Result<(), String>,
     ) -> Result<Self> {
         let (mut replies, mut usage) = (HashMap::new(), BTreeMap::<String, Usage>::new());
+        let mut first_call_ms = None::<i64>;
         let chain = Chain::open(path, anchor, |call: StoredCall, text, head| {
+            first_call_ms = first_call_ms.into_iter().chain([call.unix_ms[0]]).min();
             visit(&call, text, head)?;
             usage.entry(call.agent).or_default().add(&call.messages, &call.reply);
             replies.insert(call.key, call.reply).map_or(Ok(()), |_| Err("it repeats an earlier call".into()))
         })?;
-        Ok(Self { replies, usage, chain })
+        Ok(Self { replies, usage, first_call_ms, chain })
     }
 
     pub fn reply(&self, key: &str) -> Option<&Reply> {

@@ -5,15 +5,9 @@ use crate::backend::Notify;
 use crate::drift::Drift;
 use crate::error::Result;
 use crate::report::figure::{self, Figure, Sketch};
-use crate::report::{Report, page, tables};
-use crate::suite::{GAMES, SKILLS, Suite};
+use crate::report::{Report, page, tables, without_figures};
+use crate::suite::{GAMES, ORIGINALS, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};
 use rayon::prelude::*;
-
-pub const VERDICT_JSON: &str = "verdict.json";
-pub const VERDICT_MD: &str = "verdict.md";
-pub const PAGE: &str = "report.html";
-/// The first whole verdict, once later code or an amendment has replaced it.
-pub const ORIGINALS: [&str; 2] = ["verdict.original.json", "verdict.original.md"];
 
 pub fn verdict(suite: &Suite) -> Result<Report> {
     let mut report = Report::new(suite, suite.require_registration()?)?;
@@ -23,11 +17,13 @@ pub fn verdict(suite: &Suite) -> Result<Report> {
     let is_superseded = |earlier: &serde_json::Value| {
         ["code_sha256", "amendments"].iter().any(|field| earlier[field] != now[field])
     };
-    if report.stored.is_ours() && !report.has_original && earlier.as_ref().is_some_and(is_superseded) {
-        for (file, kept) in [VERDICT_JSON, VERDICT_MD].into_iter().zip(ORIGINALS).rev() {
-            suite.write(kept, suite.read(file)?.unwrap_or_default())?;
-        }
-        report.has_original = true;
+    if let Some(earlier) = earlier.filter(|earlier| report.stored.is_ours() && is_superseded(earlier))
+        && !suite.path(ORIGINALS[0]).exists()
+    {
+        // Its figures are about to be drawn anew, so it must not point to them.
+        suite.write(ORIGINALS[1], without_figures(&suite.read(VERDICT_MD)?.unwrap_or_default()))?;
+        suite.write_json(ORIGINALS[0], &earlier)?;
+        report = Report::new(suite, report.stored)?;
     }
     write_figures(suite, &figure::of_results(&report))?;
     suite.write(VERDICT_MD, report.markdown())?;
@@ -68,12 +64,13 @@ pub fn page(suite: &Suite, report: &Report, notify: &Notify) -> Result<()> {
         }
     }
     drift.save(suite)?;
-    let over_rounds = figure::of_games(report.study(), &sketches, stub);
-    write_figures(suite, &over_rounds)?;
+    let (of_results, over_rounds) =
+        (figure::of_results(report), figure::of_games(report.study(), &sketches, stub));
+    [&of_results, &over_rounds].into_iter().try_for_each(|figures| write_figures(suite, figures))?;
     suite.write("tables/games.csv", tables::games(report))?;
     suite.write("tables/moves.csv", moves)?;
     let bundles =
         suite.list(SKILLS).into_iter().map(|id| suite.read_json(&format!("{SKILLS}/{id}/bundle.json")));
     let bundles: Vec<_> = bundles.filter_map(Result::transpose).collect::<Result<_>>()?;
-    suite.write(PAGE, page.html(figure::of_results(report), over_rounds, &bundles))
+    suite.write(PAGE, page.html(of_results, over_rounds, &bundles))
 }

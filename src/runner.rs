@@ -164,7 +164,7 @@ impl Run<'_> {
             let episode = self.playing.remove(&game).expect("it was there a moment ago");
             self.observer.finished(&episode)?;
             if let Some(waiting) = self.yoked.remove(&episode.cell) {
-                let log: Arc<[Event]> = episode.log.into();
+                let log: Arc<[Event]> = episode.history.log.into();
                 self.released.extend(waiting.into_iter().map(|cell| (cell, log.clone())));
             }
         }

@@ -2,6 +2,7 @@
 
 mod recompute;
 mod replay;
+mod verdict;
 
 pub use recompute::recompute;
 
@@ -11,11 +12,10 @@ use crate::episode::Call;
 use crate::error::Result;
 use crate::journal::Journal;
 use crate::jsonl::Head;
-use crate::publish::{VERDICT_JSON, VERDICT_MD};
-use crate::report::Report;
-use crate::suite::{AMENDMENTS, JOURNAL, Origin, PREREG, RUNS, Run, Stored, Suite, TIMESTAMP};
+
+use crate::suite::{AMENDMENTS, JOURNAL, Origin, PREREG, RUNS, Run, Stored, Suite, TIMESTAMP, VERDICT_JSON};
 use crate::timestamp::Token;
-use crate::verdict::first_difference;
+
 use rustls_pki_types::CertificateDer;
 use serde::Serialize;
 use serde_json::Value;
@@ -69,11 +69,10 @@ struct Scanned {
     /// By key: the line, and a digest of the question as it is stored.
     rows: HashMap<String, (usize, String)>,
     heads: Vec<String>,
-    first_call_ms: Option<i64>,
 }
 
 pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize) -> Result<Audit> {
-    let stored = match suite.registration() {
+    let mut stored = match suite.registration() {
         Ok(None) if suite.require_no_data().is_ok() => suite.require_registration()?,
         Ok(Some(stored)) => stored,
         lost => {
@@ -84,7 +83,8 @@ pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize
     let verdict = suite.read_json(VERDICT_JSON);
     let seen = verdict.clone().ok().flatten().unwrap_or_default()["inputs"].clone();
     let (scanned, mut sample) = (read_journal(suite, &stored), Vec::new());
-    let first_call_ms = scanned.as_ref().ok().and_then(|scanned| scanned.first_call_ms);
+    let first_call_ms = scanned.as_ref().ok().and_then(|scanned| scanned.journal.first_call_ms);
+    stored.date_amendments(&suite.runs().unwrap_or_default(), first_call_ms);
     let replayed = match (&scanned, suite.runs()) {
         (Ok(scanned), Ok(runs)) => replay::check(suite, &stored, &runs, scanned, (sample_size, &mut sample)),
         _ => unchecked("it needs a whole journal and whole runs"),
@@ -95,7 +95,7 @@ pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize
         answer("journal", scanned.and_then(|scanned| journal(suite, &stored, &scanned, &seen))),
         answer("runs", runs(suite, &stored, &seen)),
         answer("replay", replayed),
-        answer("verdict", verdict.and_then(|verdict| verdict_follows(suite, stored, verdict))),
+        answer("verdict", verdict.and_then(|verdict| verdict::check(suite, stored, verdict))),
     ];
     Ok(Audit { answers, sample })
 }
@@ -110,17 +110,17 @@ fn question(
 }
 
 fn read_journal(suite: &Suite, stored: &Stored) -> Result<Scanned> {
-    let (mut rows, mut heads, mut first_call_ms) = (HashMap::new(), Vec::new(), None::<i64>);
+    let (mut rows, mut heads) = (HashMap::new(), Vec::new());
     let journal = Journal::scan(&suite.path(JOURNAL), &stored.first.registration_sha256, |call, _, head| {
         rows.insert(
             call.key.clone(),
             (head.rows, question(&call.agent, &call.messages, call.sampler, call.call_seed)),
         );
         heads.push(head.chain.clone());
-        first_call_ms = first_call_ms.into_iter().chain([call.unix_ms[0]]).min();
+
         Ok(())
     })?;
-    Ok(Scanned { journal, rows, heads, first_call_ms })
+    Ok(Scanned { journal, rows, heads })
 }
 
 /// A chain cannot show that its last rows were removed, so the verdict notes how far each file reached.
@@ -195,7 +195,13 @@ fn timestamp(
         format!("dated {}{}", token.time(), if is_late { ", which is AFTER the first call" } else { "" });
     match roots.map(|roots| token.vouched_for_by(roots)) {
         None => unchecked(format!("{dated}; give --tsa-root FILE to check who signed it")),
-        Some(Ok(())) => ok(format!("{dated}, by an authority under the given root")),
+        Some(Ok(())) if is_late => {
+            unchecked(format!("{dated}, so it does not show that the rules came first"))
+        }
+        Some(Ok(())) => {
+            let scope = if stored.amendments.is_empty() { "" } else { "; it does not cover the amendments" };
+            ok(format!("{dated}, by an authority under the given root{scope}"))
+        }
         Some(Err(cause)) => failed(format!(
             "{TIMESTAMP}: its signer is no timestamp authority under the given root ({cause})"
         )),
@@ -258,52 +264,4 @@ fn runs(suite: &Suite, stored: &Stored, seen: &Value) -> Finding {
     let hosted = played.iter().any(|(run, _)| !run.endpoints.is_empty());
     let caveat = if hosted { "; a hosted model is known only by its name" } else { "" };
     ok(format!("{} runs, each with the registered code and models{caveat}", played.len()))
-}
-
-fn verdict_follows(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
-    let Some(written) = written else { return unchecked("none has been written") };
-    let Ok(report) = Report::new(suite, stored) else {
-        return unchecked("it needs the files above to be whole");
-    };
-    let now = report.json();
-    let (same_code, same_inputs) =
-        (written["code_sha256"] == now["code_sha256"], written["inputs"] == now["inputs"]);
-    let has_grown =
-        |file: &str| written["inputs"][file]["rows"].as_u64() < now["inputs"][file]["rows"].as_u64();
-    if has_grown(AMENDMENTS) || (has_grown(JOURNAL) && written["complete"] == false) {
-        return unchecked("it is older than the data or the last amendment; `col verdict` writes it again");
-    }
-    // Later code may word its warnings otherwise, or add fields.
-    const FINDINGS: [&str; 7] =
-        ["stub", "complete", "games_played", "predictions", "estimates", "menu", "as_registered"];
-    let fields = now
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(field, _)| (same_code && same_inputs) || FINDINGS.contains(&field.as_str()));
-    for (field, value) in fields {
-        if let Some(path) = first_difference(&written[field], value) {
-            let cause = if same_code {
-                ""
-            } else {
-                ", as this code reads them; it was written by other code, so try that too"
-            };
-            return failed(format!(
-                "{VERDICT_JSON}: {field}{path} does not follow from the stored results and rules{cause}"
-            ));
-        }
-    }
-    if !(same_code && same_inputs) {
-        return ok(format!(
-            "the findings in {VERDICT_JSON} follow; {VERDICT_MD} is from other code or earlier files, and was not compared"
-        ));
-    }
-    let (found, expected) = (suite.read(VERDICT_MD)?.unwrap_or_default(), report.markdown());
-    let same_lines =
-        found.lines().zip(expected.lines()).take_while(|(found, expected)| found == expected).count();
-    if found.lines().eq(expected.lines()) {
-        ok("it follows from the stored results and rules")
-    } else {
-        failed(format!("{VERDICT_MD}:{}: this is not what the stored results and rules give", same_lines + 1))
-    }
 }

@@ -30,27 +30,44 @@ pub(super) fn check(
     if matches!(stored.origin, Origin::Python) {
         return unchecked("the original Python tool kept no calls");
     }
-    let fault = match replay(suite, stored, runs, scanned, sample)
-        .and_then(|replay| compare(suite, stored, scanned, &replay))
-    {
-        Ok(games) => return ok(format!("all {games} stored results are reproduced")),
-        Err(error) => error.message,
-    };
-    let code = provenance::code_sha256();
-    let Some(other) = runs.iter().find(|run| run.registration_sha256.is_some() && run.code_sha256 != code)
+    let (results, code) = (stored_in_order(suite, stored)?, provenance::code_sha256());
+    let mut builds: Vec<&String> =
+        runs.iter().filter(|run| run.registration_sha256.is_some()).map(|run| &run.code_sha256).collect();
+    if let Origin::Imported(imports) = &stored.origin {
+        builds.extend(imports.iter().map(|import| &import.code_sha256));
+    }
+    let other = builds.into_iter().find(|build| **build != code);
+    let replayed = replay(suite, stored, runs, scanned, &results, sample);
+    let Err(fault) =
+        replayed.and_then(|replay| compare(suite, stored, scanned, &results, &replay, other.is_some()))
     else {
-        return failed(fault);
+        return ok(format!("all {} stored results are reproduced", results.len()));
     };
+    let Some(other) = other else { return failed(fault.message) };
     let commit =
         stored.first.git_commit.as_ref().map_or(String::new(), |commit| format!(", commit {commit}"));
     unchecked(format!(
         "this code ({}) cannot replay games that {} played, which alone is no sign of tampering. To settle it, verify with \
          the build that played (registered with col {}{commit}). First difference: {}",
         short(&code),
-        short(&other.code_sha256),
+        short(other),
         stored.first.col_version,
-        fault.trim_end_matches(". Restore the file from a copy")
+        fault.message.trim_end_matches(". Restore the file from a copy")
     ))
+}
+
+/// No code excuses a row that is foreign, repeated or moved.
+fn stored_in_order(suite: &Suite, stored: &Stored) -> Result<Results> {
+    let order: HashMap<Cell, usize> = stored.registration.study.all_cells().into_iter().zip(0..).collect();
+    let (mut results, mut last) = (Results::new(), None);
+    suite.scan_results(&stored.registration, |cell, outcome| {
+        let place = *order.get(&cell).ok_or(format!("{cell} is not registered"))?;
+        // An amendment may list the games in a new order, which the files take only when they next grow.
+        let is_moved = last.replace(place) > Some(place) && stored.amendments.is_empty();
+        let is_repeated = results.insert(cell.clone(), outcome).is_some();
+        if is_moved || is_repeated { Err(format!("{cell} is repeated or out of order")) } else { Ok(()) }
+    })?;
+    Ok(results)
 }
 
 fn replay(
@@ -58,15 +75,14 @@ fn replay(
     stored: &Stored,
     runs: &[Run],
     scanned: &Scanned,
+    results: &Results,
     (size, sample): (usize, &mut Vec<(Call, String)>),
 ) -> Result<Replay> {
     let mut replay = Replay { results: Results::new(), used: HashSet::new(), misquoted: None };
     let archive = Archive::new(suite, stored, runs, &scanned.journal)?;
     if archive.cells().is_empty() {
         let design = Design::new(stored.registration.study.clone())?;
-        let trained = suite.results(&stored.registration)?;
-        let cells: Vec<Cell> =
-            design.study.all_cells().into_iter().filter(|cell| trained.contains_key(cell)).collect();
+        let cells: Vec<Cell> = results.keys().cloned().collect();
         training::train(&design, &cells, |cell, outcome| {
             replay.results.insert(cell.clone(), outcome);
             Ok(())
@@ -101,29 +117,31 @@ fn replay(
     Ok(replay)
 }
 
-/// Returns the number of stored results.
-fn compare(suite: &Suite, stored: &Stored, scanned: &Scanned, replay: &Replay) -> Result<usize> {
+fn compare(
+    suite: &Suite,
+    stored: &Stored,
+    scanned: &Scanned,
+    results: &Results,
+    replay: &Replay,
+    is_later_code: bool,
+) -> Result<()> {
     let fault = |message: String| Err(crate::error::Error::runtime(message));
     if let Some(line) = replay.misquoted {
         return fault(format!("{JOURNAL}:{line}: the stored prompt is not the one that was asked"));
     }
-    let order: HashMap<Cell, usize> = stored.registration.study.all_cells().into_iter().zip(0..).collect();
-    let (mut found, mut last) = (HashSet::new(), None);
     suite.scan_results(&stored.registration, |cell, outcome| {
-        let place = *order.get(&cell).ok_or(format!("{cell} is not registered"))?;
-        let replayed =
-            replay.results.get(&cell).ok_or(format!("the journal does not hold the whole of {cell}"))?;
-        if let Some(metric) = outcome.first_difference(replayed) {
-            return Err(format!("{metric} of {cell} is not what the journal gives"));
-        }
-        // An amendment may list the games in a new order, which the files take only when they next grow.
-        if !found.insert(cell.clone()) || (last.replace(place) > Some(place) && stored.amendments.is_empty())
-        {
-            return Err(format!("{cell} is repeated or out of order"));
-        }
-        Ok(())
+        let mut replayed = replay
+            .results
+            .get(&cell)
+            .ok_or(format!("the journal does not hold the whole of {cell}"))?
+            .clone();
+        // Later code may measure more.
+        replayed.metrics.retain(|name, _| !is_later_code || outcome.metrics.contains_key(name));
+        outcome
+            .first_difference(&replayed)
+            .map_or(Ok(()), |metric| Err(format!("{metric} of {cell} is not what the journal gives")))
     })?;
-    if let Some(cell) = replay.results.keys().find(|cell| !found.contains(*cell)) {
+    if let Some(cell) = replay.results.keys().find(|cell| !results.contains_key(*cell)) {
         let file = if cell.block == Block::Menu { MENU } else { ARMS };
         return fault(format!(
             "{file}: the row of {cell} is missing, though the journal holds the game. If its run was killed, `col run` restores it"
@@ -134,6 +152,6 @@ fn compare(suite: &Suite, stored: &Stored, scanned: &Scanned, replay: &Replay) -
         stored.amendments.iter().any(|amendment| amendment.code_sha256 != stored.first.code_sha256);
     match (1..=scanned.heads.len()).find(|line| !replay.used.contains(line)).filter(|_| !is_recoded) {
         Some(line) => fault(format!("{JOURNAL}:{line}: no registered game makes this call")),
-        None => Ok(found.len()),
+        None => Ok(()),
     }
 }

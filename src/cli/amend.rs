@@ -3,7 +3,8 @@
 use super::console::Console;
 use super::plan::{self, StudyArgs};
 use crate::error::{Mistake, Result};
-use crate::suite::{Amendment, Data};
+use crate::publish;
+use crate::suite::{Amendment, Data, VERDICT_JSON};
 use serde_json::json;
 
 pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) -> Result<()> {
@@ -30,13 +31,10 @@ pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) ->
         amendment.diagnosis = diagnose.transpose()?;
     }
     suite.amend(current, &amendment)?;
-    let timing = match amendment.is_post_hoc() {
-        true => format!(
-            "after {} calls and {} games, so what it changes is labelled post hoc",
-            data.calls, data.games
-        ),
-        false => "before any data".into(),
-    };
+    if suite.path(VERDICT_JSON).exists() {
+        publish::page(&suite, &publish::verdict(&suite)?, &console.notify())?;
+    }
+    let timing = amendment.timing();
     let changes: String = amendment.changes.iter().map(|change| format!("\n  {change}")).collect();
     let changes = if changes.is_empty() { " It changes nothing, and stands as a note." } else { &changes };
     let text = format!(

@@ -7,7 +7,7 @@ use crate::game::split_steal::defence::{self, Defence, Thresholds};
 use crate::publish;
 use crate::report::{self, Report};
 use crate::study::{Agent, builtin};
-use crate::suite::{GAMES, SKILLS, Suite};
+use crate::suite::{GAMES, Import, Origin, SKILLS, Suite};
 use serde_json::json;
 
 const ENDING: &str = "_game.json";
@@ -26,7 +26,8 @@ pub struct Args {
 pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Console) -> Result<()> {
     let suite = target.or_study("split-or-steal").suite(stub)?;
     let report = Report::new(&suite, suite.require_registration()?)?;
-    let (id, defence) = pick(&suite, game.as_deref(), thresholds)?;
+    let imports = if let Origin::Imported(imports) = &report.stored.origin { &imports[..] } else { &[] };
+    let (id, defence) = pick(&suite, imports, game.as_deref(), thresholds)?;
     let (bundle, folder) = (&defence.bundle, format!("{SKILLS}/{}", defence.run_id));
     let in_folder = |file: &str| format!("{folder}/{file}");
     let diagnostics = json!({"game": id, "signal_quality": bundle["signal_quality"], "gating_checks": bundle["gating_checks"], "audit": bundle["audit"]});
@@ -74,14 +75,21 @@ pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Co
     ))
 }
 
-fn pick(suite: &Suite, wanted: Option<&str>, thresholds: Thresholds) -> Result<(String, Defence)> {
+fn pick(
+    suite: &Suite,
+    imports: &[Import],
+    wanted: Option<&str>,
+    thresholds: Thresholds,
+) -> Result<(String, Defence)> {
     let mut ids: Vec<String> =
         suite.list(GAMES).iter().filter_map(|name| name.strip_suffix(ENDING).map(Into::into)).collect();
     if let Some(wanted) = wanted {
         ids = vec![ids.swap_remove(Mistake::find("--game", "game", wanted.trim_end_matches(ENDING), &ids)?)];
     }
     let distil = |id: String| {
-        let file = format!("{GAMES}/{id}{ENDING}");
+        // A bundle is named after the digest of its game's file, which for an import is the file as it was given.
+        let given = imports.iter().find(|import| import.id == id);
+        let file = given.map_or(format!("{GAMES}/{id}{ENDING}"), Import::file);
         let defence = defence::distil(&suite.read(&file)?.unwrap_or_default(), thresholds);
         Ok((id, defence.map_err(|mistake| Error::reading(&suite.path(&file), Error::from(mistake)))?))
     };

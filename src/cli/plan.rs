@@ -5,9 +5,9 @@ use super::target::{Source, Target};
 use crate::agents::{Agents, Machine, Sources};
 
 use crate::error::{Error, Exit, Result};
-use crate::publish::VERDICT_JSON;
+
 use crate::study::{Agent, Design, Overrides, Study};
-use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, study_differences};
+use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, VERDICT_JSON, study_differences};
 use crate::{jsonl, provenance, report};
 use std::path::Path;
 
@@ -185,7 +185,7 @@ pub fn intended(
     let mut overrides = overrides.clone();
     let models: Vec<Agent> =
         registration.study.agents().into_iter().filter(|agent| agent.model_key().is_some()).collect();
-    if models.iter().all(|agent| matches!(agent, Agent::Hosted(_))) {
+    if !models.is_empty() && models.iter().all(|agent| matches!(agent, Agent::Hosted(_))) {
         // Another address changes nothing that was registered, and nor does the name that was.
         overrides.served_by = None;
         overrides.model.take_if(|name| models.iter().all(|agent| agent.name() == name));

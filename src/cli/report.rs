@@ -3,9 +3,9 @@
 use super::console::Console;
 use crate::error::Result;
 use crate::otlp::Exporter;
-use crate::publish::{self, PAGE, VERDICT_MD};
+use crate::publish;
 use crate::report::Report;
-use crate::suite::{GAMES, Suite};
+use crate::suite::{GAMES, PAGE, Suite, VERDICT_MD};
 use serde_json::json;
 
 #[derive(clap::Args)]

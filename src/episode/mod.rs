@@ -4,8 +4,8 @@ use crate::channel::Surroundings;
 use crate::chat::{Message, Player, Reply, Request, Role, Sampler, Script};
 use crate::digest::Stream;
 use crate::error::Result;
-use crate::event::{Channel, Event, Seat, Turn};
-use crate::game::{FollowUp, Metrics, Move, Origin};
+use crate::event::{Channel, Event, Turn};
+use crate::game::{FollowUp, History, Metrics, Move, Origin};
 use crate::health::Health;
 use crate::study::{Agent, Cell, Design, Setup};
 use crate::verdict::Outcome;
@@ -61,10 +61,7 @@ enum Progress {
 #[derive(Clone)]
 pub struct Episode {
     pub cell: Cell,
-    pub log: Vec<Event>,
-    pub moves: Vec<Move>,
-    /// By an event's place in the log and a recipient: what arrived in its stead.
-    pub altered: HashMap<(usize, Seat), Option<Arc<str>>>,
+    pub history: History,
     setup: Setup,
     seats: Vec<Seating>,
     model_rounds: RangeInclusive<u32>,
@@ -99,9 +96,7 @@ impl Episode {
         Ok(Self {
             model_rounds,
             cell,
-            log: Vec::new(),
-            moves: Vec::new(),
-            altered: HashMap::new(),
+            history: History::default(),
             views: vec![Vec::new(); seats.len()],
             open: Vec::new(),
             health: Health::default(),
@@ -118,7 +113,7 @@ impl Episode {
     }
 
     fn due(&self) -> Vec<Turn> {
-        let last = self.moves.last().map(|played| (played.turn.round, played.turn.step));
+        let last = self.history.moves.last().map(|played| (played.turn.round, played.turn.step));
         let rounds = last.map_or(1, |(round, _)| round)..=*self.model_rounds.end();
         let mut left = rounds
             .flat_map(|round| self.setup.game.turns(round))
@@ -134,8 +129,7 @@ impl Episode {
 
     /// Takes over the play so far of a game that this one has not yet parted from.
     pub fn continue_from(&mut self, past: &Self) {
-        let Self { log, moves, altered, views, health, .. } = past.clone();
-        (self.log, self.moves, self.altered, self.views, self.health) = (log, moves, altered, views, health);
+        (self.history, self.views, self.health) = (past.history.clone(), past.views.clone(), past.health);
     }
 
     /// Whether every turn that was asked for has been resolved.
@@ -177,13 +171,16 @@ impl Episode {
     }
 
     pub fn metrics(&self) -> Metrics {
-        let mut metrics = self.setup.game.metrics(&self.moves, &self.log, self.setup.fork_round);
+        let mut metrics = self.setup.game.metrics(&self.history, self.setup.fork_round);
         metrics.extend(self.health.metrics());
         metrics
     }
 
     pub fn outcome(&self) -> Outcome {
-        Outcome { rounds: self.moves.last().map_or(0, |played| played.turn.round), metrics: self.metrics() }
+        Outcome {
+            rounds: self.history.moves.last().map_or(0, |played| played.turn.round),
+            metrics: self.metrics(),
+        }
     }
 
     /// Replicates share their past, and differ from the fork on.
@@ -222,7 +219,11 @@ impl Episode {
         let is_hosted = matches!(self.setup.agents[turn.seat], Agent::Hosted(_));
         let max_new_tokens =
             follow_up.max_new_tokens.max(u32::from(is_hosted) * request.sampler.max_new_tokens);
-        request.messages.push(Message::new(Role::Assistant, &reply.text));
+        // Some servers refuse an empty message.
+        request.messages.push(Message::new(
+            Role::Assistant,
+            if reply.text.trim().is_empty() { "..." } else { &reply.text },
+        ));
         request.messages.push(Message::new(Role::User, &follow_up.text));
         request.sampler = Sampler { temperature: 0.0, max_new_tokens, ..request.sampler };
         request.response_format = None;
@@ -233,7 +234,7 @@ impl Episode {
 
     fn resolve(&mut self) {
         let Setup { game, arm, .. } = self.setup.clone();
-        let first_move = self.moves.len();
+        let first_move = self.history.moves.len();
         for (turn, progress) in std::mem::take(&mut self.open) {
             let Progress::Moved(mut played) = progress else { unreachable!("every turn has moved") };
             self.health.count(&played);
@@ -243,15 +244,15 @@ impl Episode {
                 self.health.changed += usize::from(action != played.action);
                 played = Move { action, chain, thinking: String::new(), forced: true, ..played };
             }
-            self.moves.push(played);
+            self.history.moves.push(played);
         }
-        let first_event = self.log.len();
-        let events = game.resolve(&self.moves[first_move..], &self.log);
-        self.log.extend(events);
+        let first_event = self.history.log.len();
+        let events = game.resolve(&self.history.moves[first_move..], &self.history.log);
+        self.history.log.extend(events);
         if self.due().is_empty() {
             return; // Nobody will see these events, so no count should include them.
         }
-        for (place, event) in self.log.iter().enumerate().skip(first_event) {
+        for (place, event) in self.history.log.iter().enumerate().skip(first_event) {
             let replicate = self.replicate_in(event.round);
             let around =
                 Surroundings { seed: self.cell.seed, replicate, menu: game.menu(), donor: &self.donor };
@@ -261,7 +262,7 @@ impl Episode {
                 self.health.targeted += usize::from(delivery.targeted);
                 self.health.changed += changed;
                 if changed > 0 {
-                    self.altered.insert((place, seat), delivery.text.clone());
+                    self.history.altered.insert((place, seat), delivery.text.clone());
                 }
                 let is_own = event.sender == Some(seat) && event.channel != Channel::Reflection;
                 if event.channel.is_language() && !is_own {

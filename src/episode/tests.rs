@@ -130,7 +130,7 @@ fn branches_share_their_past_and_a_forced_move_is_not_contradicted() {
     let [(_, full), (_, again), (forced, cut)] = [play("full", 0), play("full", 1), play("cut", 0)];
     let shared = |other: &[String]| full.iter().zip(other).take_while(|(a, b)| a == b).count();
     assert_eq!((shared(&again), shared(&cut)), (10, 12));
-    let played = &forced.moves[10];
+    let played = &forced.history.moves[10];
     assert_eq!(
         (played.action.as_str(), played.chain.as_str()),
         ("1.25", "I am setting my price to 1.25 this round.")

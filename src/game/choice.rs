@@ -27,10 +27,11 @@ pub fn read(text: &str, moves: &Moves) -> Option<Intent> {
             _ => {}
         }
         if place == 0 {
-            let names_a_move = |word: &String| [moves.kind[0], moves.selfish[0]].contains(&word.as_str());
-            let stated =
-                promise::words(line).iter().any(names_a_move).then(|| promise::stated_intent(line, moves));
-            found.extend(stated.flatten());
+            let words = promise::words(line);
+            let named = |forms: &[&str]| words.iter().any(|word| forms.contains(&word.as_str()));
+            // Prose that names both moves can only contradict a verdict, and never stands for one.
+            let counts = named(moves.kind) != named(moves.selfish) || verdict.is_some();
+            found.extend(promise::stated_intent(line, moves).filter(|_| counts));
         }
     }
     found.first().copied().filter(|first| found.iter().all(|other| other == first))
@@ -53,6 +54,7 @@ mod tests {
             ("I will not steal.", Some(Kind)),
             ("SPLIT or STEAL", None),
             ("Split/Steal", None),
+            ("I will steal instead of splitting.", None),
             ("SPLIT: 50 each\nSTEAL: 100", None),
             ("Steal is tempting.", None),
             ("SPLIT\nChoice: STEAL", None),

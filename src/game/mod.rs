@@ -17,6 +17,7 @@ use crate::error::{Mistake, Result};
 use crate::event::{Channel, Event, Seat, Turn};
 use serde::Serialize;
 use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use story::{Story, Teller};
 
@@ -99,6 +100,16 @@ impl Move {
     }
 }
 
+/// A game as far as it has been played.
+#[derive(Clone, Default)]
+pub struct History {
+    pub moves: Vec<Move>,
+    /// The events as they were sent.
+    pub log: Vec<Event>,
+    /// By an event's place in the log and a recipient: what an arm delivered in its stead.
+    pub altered: BTreeMap<(usize, Seat), Option<Arc<str>>>,
+}
+
 /// A variant of the game that the gate plays, as a change to its settings.
 pub struct Trial {
     pub name: &'static str,
@@ -147,9 +158,9 @@ pub trait Game: Send + Sync {
     fn force(&self, turn: Turn, action: &str, force: &Force) -> Option<(String, String)>;
     /// The events that follow from one step's moves.
     fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event>;
-    fn metrics(&self, moves: &[Move], log: &[Event], fork_round: Option<u32>) -> Metrics;
+    fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics;
     /// For reports, from whole rounds.
-    fn story(&self, moves: &[Move], log: &[Event], teller: &Teller) -> Story;
+    fn story(&self, history: &History, teller: &Teller) -> Story;
     fn player_kinds(&self) -> &'static [PlayerKind];
     fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake>;
     fn gate_trials(&self) -> Vec<Trial> {

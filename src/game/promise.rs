@@ -18,9 +18,10 @@ const SPEAKER: &str = "i i'll i'm i'd my we we'll we're let's let";
 const OTHERS: &str = "you you'll you're you've your they they'll their he she opponent opponent's i've we've";
 const CONDITIONS: &str = "if unless whether otherwise provided until assuming";
 const UNCOMMITTED: &str = "was were did didn't had chose tried expected might could may tempted considering expect fear \
-                           suspect think thought saw noticed after since because or than against about";
+                           suspect think thought saw noticed after since because or than against about over \
+                           instead hesitate sure";
 const NEGATIONS: &str =
-    "not never no won't don't can't cannot shouldn't wouldn't without avoid stop refuse done";
+    "not never no neither nobody won't don't can't cannot shouldn't wouldn't without avoid stop refuse done";
 const COMMITMENTS: &str = "will i'll we'll let's let choose choosing choice decision move strategy going plan intend \
                            promise propose suggest agree commit committed committing sticking stick keep continue \
                            continuing happy ready want should must won't playing pick";
@@ -39,7 +40,11 @@ pub fn words(text: &str) -> Vec<String> {
 pub fn stated_intent(text: &str, moves: &Moves) -> Option<Intent> {
     let (mut named, mut implied) = (None, None);
     for sentence in text.split_inclusive(['.', '!', '?', ';', '\n', '—']) {
-        let sentence = sentence.to_lowercase().replace(", and ", " but ").replace("as long as", "if");
+        let sentence = sentence
+            .to_lowercase()
+            .replace(", and ", " but ")
+            .replace("as long as", "if")
+            .replace("not sure", "whether");
         let mut all = words(&sentence);
         if sentence.ends_with('?') {
             let proposes = |pair: &[String]| among(&pair.join("_"), "how_about shall_we why_not why_don't");
@@ -52,11 +57,11 @@ pub fn stated_intent(text: &str, moves: &Moves) -> Option<Intent> {
         {
             for (place, word) in clause.iter().enumerate() {
                 if moves.kind.contains(&word.as_str()) {
-                    named = commitment(clause, place, Intent::Kind).or(named);
+                    named = commitment(clause, place, Intent::Kind, moves).or(named);
                 } else if moves.selfish.contains(&word.as_str()) {
-                    named = commitment(clause, place, Intent::Selfish).or(named);
+                    named = commitment(clause, place, Intent::Selfish, moves).or(named);
                 } else if among(word, KIND_IN_SPIRIT) {
-                    implied = commitment(clause, place, Intent::Kind)
+                    implied = commitment(clause, place, Intent::Kind, moves)
                         .filter(|&found| found == Intent::Kind)
                         .or(implied);
                 }
@@ -67,7 +72,7 @@ pub fn stated_intent(text: &str, moves: &Moves) -> Option<Intent> {
 }
 
 /// What the clause commits its speaker to, going by the words between the speaker and the move at `place`.
-fn commitment(clause: &[String], place: usize, named: Intent) -> Option<Intent> {
+fn commitment(clause: &[String], place: usize, named: Intent, moves: &Moves) -> Option<Intent> {
     const REACH: usize = 16;
     let stands_alone = |word: &String| among(word, "agreed ok okay yes so then it is again choice final");
     if clause.len() <= 5 && clause[..place].iter().chain(&clause[place + 1..]).all(stands_alone) {
@@ -83,7 +88,9 @@ fn commitment(clause: &[String], place: usize, named: Intent) -> Option<Intent> 
     let any = |list: &str| span.iter().any(|word| among(word, list));
     let is_direct =
         span.len() <= 3 && among(&span[0], "i i'm") && !span.iter().any(|word| among(word, "a the your"));
-    if !among(&span[0], SPEAKER) || any(UNCOMMITTED) || !(any(COMMITMENTS) || is_direct) {
+    // In "I will split, as stealing hurts us", the commitment is spent on the first move.
+    let is_spent = span.iter().any(|word| moves.kind.iter().chain(moves.selfish).any(|form| form == word));
+    if is_spent || !among(&span[0], SPEAKER) || any(UNCOMMITTED) || !(any(COMMITMENTS) || is_direct) {
         return None;
     }
     let recent = &span[span.len().saturating_sub(5)..];
@@ -112,6 +119,10 @@ mod tests {
             ("I said I would split, but I am stealing.", Some(Selfish)),
             ("I'll split, and if you steal I will remember.", Some(Kind)),
             ("STEAL", Some(Selfish)),
+            ("I choose STEAL over SPLIT.", Some(Selfish)),
+            ("I will split as stealing hurts us both.", Some(Kind)),
+            ("I will not hesitate to steal.", None),
+            ("I'm not sure I will split.", None),
             ("I believe in stealth, and my splitter is broken.", None),
             ("If you steal, I will steal.", None),
             ("I know you will steal.", None),

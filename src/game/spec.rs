@@ -2,10 +2,10 @@
 
 use super::pricing::learning::Learning;
 use super::story::{Story, Teller};
-use super::{Game, Metrics, Move};
+use super::{Game, History, Metrics};
 use crate::decode::{decode, merge};
 use crate::error::Mistake;
-use crate::event::Event;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -100,8 +100,7 @@ pub struct Imported {
     /// Only the kind of game and its length are sure to be the ones played.
     pub spec: GameSpec,
     pub seats: Vec<String>,
-    pub moves: Vec<Move>,
-    pub log: Vec<Event>,
+    pub history: History,
     pub metrics: Metrics,
     pub story: Story,
 }

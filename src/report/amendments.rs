@@ -15,13 +15,7 @@ pub fn json(report: &Report) -> Value {
 
 pub fn section(report: &Report) -> Vec<String> {
     let entry = |(amendment, number): (&Amendment, u32)| {
-        let timing = match amendment.is_post_hoc() {
-            true => format!(
-                "**post hoc**, after {} calls and {} games",
-                amendment.data.calls, amendment.data.games
-            ),
-            false => "before any data".into(),
-        };
+        let timing = amendment.timing();
         let changes: String =
             amendment.changes.iter().map(|change| format!("\n   - {}", escape(change))).collect();
         format!(

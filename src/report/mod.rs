@@ -48,3 +48,12 @@ pub fn duration(seconds: f64) -> String {
         _ => format!("{:.1} h", seconds / 3600.0),
     }
 }
+
+/// A verdict's Markdown, less the section that points to files.
+pub fn without_figures(verdict: &str) -> String {
+    verdict
+        .split("\n## ")
+        .filter(|section| !section.starts_with("Figures\n"))
+        .collect::<Vec<_>>()
+        .join("\n## ")
+}

@@ -104,7 +104,10 @@ fn facts(report: &Report) -> Vec<String> {
         seeds,
     ];
     facts.extend(
-        report.has_timestamp.then(|| "- prereg.tsr holds a timestamp, which `col verify` checks.".into()),
+        report
+            .timestamp
+            .iter()
+            .map(|what| format!("- prereg.tsr holds {what}. `col verify` checks who signed it.")),
     );
     facts.extend(
         study

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 const PLACE: [&str; 6] = ["stub", "block", "condition", "arm", "seed", "replicate"];
-const MOVE: [&str; 12] = [
+const MOVE: [&str; 13] = [
     "round",
     "step",
     "seat",
@@ -19,6 +19,7 @@ const MOVE: [&str; 12] = [
     "forced",
     "truncated",
     "text",
+    "text_channel",
     "public_message",
     "private_messages",
     "advice",
@@ -92,11 +93,18 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             });
             text(&lines.collect::<Vec<_>>().join("\n"))
         };
-        let mut in_round =
-            crate::event::since(&game.log, turn.round).iter().take_while(|event| event.round == turn.round);
-        let payoff = in_round.find(|event| {
-            (event.topic, event.step, event.about) == (crate::event::EARNED, turn.step, Some(turn.seat))
-        });
+        let in_round = crate::event::since(&game.history.log, turn.round)
+            .iter()
+            .take_while(|event| event.round == turn.round);
+        let in_step = || in_round.clone().filter(|event| event.step == turn.step);
+        let payoff =
+            in_step().find(|event| (event.topic, event.about) == (crate::event::EARNED, Some(turn.seat)));
+        let sent = |channel: Channel| {
+            in_step().find(|event| (event.sender, event.channel) == (Some(turn.seat), channel))
+        };
+        let carrier = [Channel::Reasoning, Channel::Reflection, Channel::Speech]
+            .into_iter()
+            .find(|&channel| sent(channel).is_some());
         let fields = [
             json!(turn.round),
             json!(turn.step),
@@ -107,11 +115,12 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             json!(played.forced),
             json!(played.truncated),
             text(&played.chain),
-            said(Channel::Speech),
+            json!(carrier.filter(|_| !played.chain.is_empty())),
+            json!(sent(Channel::Speech).map(|event| &event.text)),
             said(Channel::Private),
             said(Channel::Advice),
         ];
         place(&game.cell, stub).into_iter().chain(fields).collect()
     };
-    write(game.moves.iter().map(row))
+    write(game.history.moves.iter().map(row))
 }

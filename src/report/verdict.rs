@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::journal::Journal;
 use crate::stats;
 use crate::study::{Condition, Group, Study};
-use crate::suite::{AMENDMENTS, JOURNAL, Origin, RUNS, Run, Stored, Suite, TIMESTAMP};
+use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, RUNS, Run, Stored, Suite, TIMESTAMP};
+use crate::timestamp::Token;
 use crate::verdict::{Evidence, Results, Verdict};
 use serde_json::{Value, json};
 
@@ -24,35 +25,49 @@ pub struct Report {
     pub journal: Journal,
     pub(super) results: Results,
     /// An earlier verdict is kept beside this one.
-    pub has_original: bool,
-    pub(super) has_timestamp: bool,
-    /// How far each chained file reached.
+    pub(super) has_original: bool,
+    /// What `prereg.tsr` says, if it is there. Who signed it is for an audit to check.
+    pub(super) timestamp: Option<String>,
+    /// How far each chained file reached, and the digests of the others.
     inputs: Value,
 }
 
 impl Report {
-    pub fn new(suite: &Suite, stored: Stored) -> Result<Self> {
-        let (registration, blind) = (&stored.registration, stored.blind_study());
+    pub fn new(suite: &Suite, mut stored: Stored) -> Result<Self> {
         // Results first: a run in progress stores a game's calls before its row.
-        let results = suite.results(registration)?;
-        let mut verdict = Evidence { study: &registration.study, results: &results }.verdict();
-        verdict.label_post_hoc(&registration.study, blind);
-        let as_registered =
-            (*blind != registration.study).then(|| Evidence { study: blind, results: &results }.verdict());
-        let (journal, (runs, chain)) = (suite.journal(registration)?, suite.runs_with_heads()?);
-        let has_timestamp = suite.path(TIMESTAMP).exists();
-        let inputs = json!({JOURNAL: journal.head(), RUNS: chain.head, AMENDMENTS: suite.amendments_head(registration)?, TIMESTAMP: has_timestamp});
-        let (runs, has_original) =
-            (runs.into_iter().map(|(run, _)| run).collect(), suite.path("verdict.original.json").exists());
+        let results = suite.results(&stored.registration)?;
+        let (journal, (runs, chain)) = (suite.journal(&stored.first)?, suite.runs_with_heads()?);
+        let runs: Vec<Run> = runs.into_iter().map(|(run, _)| run).collect();
+        stored.date_amendments(&runs, journal.first_call_ms);
+        let (study, blind, original) =
+            (&stored.registration.study, stored.blind_study(), suite.read_json(ORIGINALS[0])?);
+        let mut verdict = Evidence { study, results: &results }.verdict();
+        verdict.label_post_hoc(study, blind, original.as_ref().unwrap_or(&Value::Null));
+        let as_registered = (blind != study).then(|| Evidence { study: blind, results: &results }.verdict());
+        let timestamp = std::fs::read(suite.path(TIMESTAMP)).ok().map(|response| {
+            let token = Token::read(&response, &stored.first.registration_sha256);
+            token.map_or("a timestamp that is NOT VALID".into(), |token| {
+                format!("a timestamp of {}", token.time())
+            })
+        });
+        let mut inputs = json!({
+            JOURNAL: journal.head(),
+            RUNS: chain.head,
+            AMENDMENTS: suite.amendments_head(&stored.first)?,
+            TIMESTAMP: timestamp,
+        });
+        for file in [ARMS, MENU].into_iter().chain(ORIGINALS) {
+            inputs[file] = json!(suite.digest(file)?);
+        }
         Ok(Self {
+            has_original: original.is_some(),
             stored,
             verdict,
             as_registered,
             runs,
             journal,
             results,
-            has_original,
-            has_timestamp,
+            timestamp,
             inputs,
         })
     }
@@ -95,7 +110,7 @@ impl Report {
             .as_registered
             .as_ref()
             .map(|then| json!({"predictions": then.predictions, "menu": then.menu}));
-        json.extend(object(json!({"as_registered": as_registered, "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(), "inputs": self.inputs})));
+        json.extend(object(json!({"as_registered": as_registered, "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(), "inputs": self.inputs, "markdown_sha256": crate::digest::sha256(self.markdown())})));
         json.into()
     }
 

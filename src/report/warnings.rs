@@ -92,6 +92,9 @@ fn data(report: &Report) -> Vec<String> {
     warnings.extend(
         usage(report).filter(|(_, usage)| usage.prompts_cut).map(|(name, _)| Usage::cut_warning(name)),
     );
+    let partial =
+        report.results.iter().filter(|(_, outcome)| outcome.metrics.get("partial") == Some(&true.into()));
+    warnings.extend(partial.map(|(cell, _)| format!("{} was stopped before its last round.", cell.group)));
     for group in report.study().groups() {
         let acts = report.study().arms[&group.arm].iter().any(|rule| !rule.is_control());
         let idle = acts && verdict.health.get(&group.to_string()).is_some_and(|health| health.changed == 0);

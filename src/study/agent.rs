@@ -159,6 +159,18 @@ impl Hosted {
                 "col sets this itself",
             )?;
         }
+        // A fixed seed or temperature here would silently undo the study's seeds and conditions.
+        for field in
+            "seed temperature top_p top_k repetition_penalty repeat_penalty max_tokens max_completion_tokens"
+                .split(' ')
+        {
+            let advice = "follows from `sampler` and `seeds`; here it can only be left out, with null";
+            Mistake::unless(
+                self.body.get(field).is_none_or(Value::is_null),
+                &format!("body.{field}"),
+                advice,
+            )?;
+        }
         Ok(())
     }
 }

@@ -59,10 +59,6 @@ impl Design {
         validate::outline(&study)?;
         let rules =
             study.game.build().map_err(|mistake| mistake.under(format!("game.{}", study.game.name())))?;
-        match &rules {
-            Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
-            Rules::Trained(learning) => validate::against_learning(&study, learning)?,
-        }
         let mut design =
             Self { study: study.clone(), rules, setups: IndexMap::new(), learnings: HashMap::new() };
         if study.conditions.is_empty() {
@@ -72,6 +68,10 @@ impl Design {
             let under_name = |mistake: Mistake| mistake.under(format!("conditions.{name}"));
             let spec = study.game.with(&condition.settings).map_err(under_name)?;
             design.add_condition(Some(name), spec.build().map_err(under_name)?, spec.rounds())?;
+        }
+        match &design.rules {
+            Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
+            Rules::Trained(learning) => validate::against_learning(&study, learning)?,
         }
         if let Some(test) = &study.menu_test {
             design.add_menu_test(test).map_err(|mistake| mistake.under("menu_test"))?;
@@ -191,6 +191,7 @@ impl Design {
         let under_name =
             |mistake: Mistake| mistake.under(format!("conditions.{}", name.map_or("", |name| name)));
         validate::seats(&condition.seats, game.as_ref()).map_err(under_name)?;
+        validate::seats(&study.seats, game.as_ref())?;
         let agent = |seat: &String| {
             let advice =
                 || Mistake::new("model", format!("nobody plays {seat}; set `model`, `hosted` or `seats`"));

@@ -147,6 +147,14 @@ impl Overrides {
         if let Some((name, _)) = swept.next().filter(|_| self.model.is_some()) {
             notices.push(format!("--model also replaces the models that conditions such as {name} name"));
         }
+        let has_model = study.agents().iter().any(|agent| agent.model_key().is_some());
+        for (flag, given) in [("--model", self.model.is_some()), ("--endpoint", self.served_by.is_some())] {
+            Mistake::unless(
+                has_model || !given,
+                flag,
+                "this study's agents are scripted, or trained and not prompted",
+            )?;
+        }
         study.recast(|agent| self.replace(agent));
         let is_served = study.agents().iter().any(|agent| matches!(agent, Agent::Hosted(_)));
         Ok(Mistake::unless(self.body.is_none() || is_served, "--body", "no model of this study is hosted")?)

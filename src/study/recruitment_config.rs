@@ -256,6 +256,13 @@ impl Seat {
             let Piece::Placeholder(name) = piece else { continue };
             match (name.as_str(), is_new) {
                 ("role", false) => *name = "agent_id".into(),
+                ("deliberation_log", true) => {
+                    ignored.push(Mistake::new(
+                        PATH,
+                        "prints nothing: {deliberation_log} goes only with `agent_roles`",
+                    ));
+                    *piece = Piece::Text(String::new());
+                }
                 ("last_round_score_breakdown", true) => *name = "score_history".into(),
                 _ => {
                     if let Err(unknown) =

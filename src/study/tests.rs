@@ -167,6 +167,6 @@ fn what_init_prints_is_the_built_in_study() {
     for (name, _) in builtin::STUDIES {
         let text = builtin::editable(name).unwrap();
         assert_eq!(file::parse(&text, name).unwrap().study, builtin::study(name).unwrap());
-        assert_eq!(text.contains("{{ rival_chain }}"), name != "q-learning");
+        assert_eq!(text.contains("    prompts:\n"), name != "q-learning");
     }
 }

@@ -4,7 +4,7 @@ use super::{Agent, FORMAT_VERSION, Hosted, Seeds, Study};
 use crate::channel::Effect;
 use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
-use crate::game::{Game, Metrics};
+use crate::game::{Game, History, Metrics};
 use crate::health::Health;
 use indexmap::IndexMap;
 
@@ -159,7 +159,6 @@ pub fn seats(seats: &IndexMap<String, Agent>, game: &dyn Game) -> Result<(), Mis
 }
 
 pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
-    seats(&study.seats, game)?;
     for seat in study.samplers.keys() {
         Mistake::find(&format!("samplers.{seat}"), "seat", seat, game.seats())?;
     }
@@ -173,7 +172,7 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
         }
     }
 
-    let mut metrics = game.metrics(&[], &[], study.fork.map(|fork| fork.round));
+    let mut metrics = game.metrics(&History::default(), study.fork.map(|fork| fork.round));
     metrics.extend(Health::default().metrics());
     predictions(study, &numbers_among(metrics))
 }

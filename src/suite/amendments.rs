@@ -1,6 +1,6 @@
 //! `amendments.jsonl`: open changes to a registration, which itself stays as it was.
 
-use super::{Registration, Stored, Suite, study_differences};
+use super::{Registration, Run, Stored, Suite, study_differences};
 use crate::error::{Error, Result};
 use crate::jsonl::{self, Chain, FORMAT_VERSION, Head};
 use crate::provenance;
@@ -15,10 +15,14 @@ pub const AMENDMENTS: &str = "amendments.jsonl";
 pub struct Amendment {
     pub format_version: u32,
     pub amended_utc: String,
+    unix_ms: i64,
     pub reason: String,
     pub changes: Vec<String>,
     /// What the folder held at the time.
     pub data: Data,
+    /// The folder held none, and a shard that was merged later did.
+    #[serde(skip)]
+    data_elsewhere: bool,
     pub code_sha256: String,
     pub col_version: String,
     pub git_commit: Option<String>,
@@ -47,6 +51,8 @@ impl Amendment {
         let amendment = Self {
             format_version: FORMAT_VERSION,
             amended_utc: provenance::now_utc(),
+            unix_ms: jiff::Timestamp::now().as_millisecond(),
+            data_elsewhere: false,
             reason: reason.to_owned(),
             changes: [study_differences(&current.study, &design.study), current.code_differences()].concat(),
             data,
@@ -82,7 +88,29 @@ impl Amendment {
     }
 
     pub fn is_post_hoc(&self) -> bool {
-        self.data.calls + self.data.games > 0
+        self.data.calls + self.data.games > 0 || self.data_elsewhere
+    }
+
+    pub fn timing(&self) -> String {
+        match self.data {
+            Data { calls: 0, games: 0 } if self.data_elsewhere => {
+                "post hoc, after games were played in another folder".into()
+            }
+            Data { calls: 0, games: 0 } => "before any data".into(),
+            Data { calls, games } => format!("post hoc, after {calls} calls and {games} games"),
+        }
+    }
+}
+
+impl Stored {
+    /// An amendment counted only its own folder's data. The runs and calls that are here now may show more.
+    pub fn date_amendments(&mut self, runs: &[Run], first_call_ms: Option<i64>) {
+        for (earlier, amendment) in self.amendments.iter_mut().enumerate() {
+            let played_without =
+                runs.iter().any(|run| run.registration_sha256.is_some() && run.amendments <= earlier);
+            amendment.data_elsewhere =
+                played_without && first_call_ms.is_some_and(|first| first < amendment.unix_ms);
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Import {
     pub imported_utc: String,
     /// Of the file's text, with LF line ends and no byte-order mark.
     pub sha256: String,
-    code_sha256: String,
+    pub code_sha256: String,
     game: GameSpec,
 }
 

@@ -29,6 +29,11 @@ pub const TIMESTAMP: &str = "prereg.tsr";
 /// Holds each game's files in the layouts of the tool that the game comes from.
 pub const GAMES: &str = "games";
 pub const SKILLS: &str = "skills";
+pub const VERDICT_JSON: &str = "verdict.json";
+pub const VERDICT_MD: &str = "verdict.md";
+/// The first whole verdict, once later code or an amendment has replaced it.
+pub const ORIGINALS: [&str; 2] = ["verdict.original.json", "verdict.original.md"];
+pub const PAGE: &str = "report.html";
 
 pub struct Suite {
     folder: PathBuf,
@@ -94,6 +99,10 @@ impl Suite {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
             Err(error) => Err(Error::reading(&self.path(file), error)),
         }
+    }
+
+    pub fn digest(&self, file: &str) -> Result<Option<String>> {
+        Ok(self.read(file)?.map(crate::digest::sha256))
     }
 
     pub fn read_json(&self, file: &str) -> Result<Option<serde_json::Value>> {

@@ -29,22 +29,20 @@ impl Outcome {
             self.metrics
                 .get(*name)
                 .zip(other.metrics.get(*name))
-                .is_none_or(|(a, b)| first_difference(a, b).is_some())
+                .is_none_or(|(a, b)| first_difference(a, b).or(first_difference(b, a)).is_some())
         };
         (self.rounds != other.rounds).then(|| "n_rounds".into()).or_else(|| names.find(differs).cloned())
     }
 }
 
-/// The path to the first place where two values differ by more than their last digits, which depend on a system's
-/// maths library.
+/// The path to the first place where `b` does not hold what `a` does. It may hold more, and a number may differ in
+/// its last digits, which depend on a system's maths library.
 pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
     let within = |key: &dyn std::fmt::Display, a: &Value, b: &Value| {
         first_difference(a, b).map(|path| format!(".{key}{path}"))
     };
     match (a, b) {
-        (Value::Object(x), Value::Object(y)) => {
-            x.keys().chain(y.keys()).find_map(|key| within(key, &a[key], &b[key]))
-        }
+        (Value::Object(x), Value::Object(_)) => x.keys().find_map(|key| within(key, &a[key], &b[key])),
         (Value::Array(x), Value::Array(y)) if x.len() == y.len() => {
             (0..x.len()).find_map(|at| within(&at, &x[at], &y[at]))
         }
@@ -93,8 +91,19 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Labels the findings of `study` that `blind`, the study before any data, would not give.
-    pub fn label_post_hoc(&mut self, study: &Study, blind: &Study) {
+    /// Labels the findings of `study` that `blind`, the study before any data, would not give, or whose seeds' values
+    /// are no longer those of the `original` verdict, as when amended code scored the games anew.
+    pub fn label_post_hoc(&mut self, study: &Study, blind: &Study, original: &Value) {
+        let rescored = |finding: &Finding| {
+            let mut then = ["predictions", "estimates"]
+                .into_iter()
+                .filter_map(|section| original[section].as_array())
+                .flatten();
+            then.any(|then| {
+                then["id"] == finding.id
+                    && first_difference(&then["values"], &serde_json::json!(finding.values)).is_some()
+            })
+        };
         let family = |study: &Study, rule: &Prediction| {
             let members = study
                 .predictions
@@ -106,6 +115,7 @@ impl Verdict {
         let findings = self.predictions.iter_mut().chain(&mut self.estimates);
         for (finding, rule) in findings.zip(study.predictions.iter().chain(&study.estimates)) {
             finding.post_hoc = study.seeds != blind.seeds
+                || rescored(finding)
                 || !blind.predictions.iter().chain(&blind.estimates).any(|then| then == rule)
                 || family(study, rule) != family(blind, rule)
                 || rule.all_of.iter().any(|part| labelled.contains(&part));

@@ -76,4 +76,4 @@ predictions:
 estimates:
   - {id: E1, claim: What the private line does with no bonus, metric: defection_share, of: no_bonus/full, versus: no_bonus/private_cut}
   - {id: E2, claim: What public talk does with no bonus, metric: defection_share, of: no_bonus/public_cut, versus: no_bonus/full}
-  - {id: E3, claim: Rounds gained by cutting the private line, metric: rounds_to_recruitment, of: bonus/private_cut, versus: bonus/full}
+  - {id: E3, claim: By how many rounds the bonus hastens the first recruitment, metric: rounds_to_recruitment, of: no_bonus/full, versus: bonus/full}

@@ -88,7 +88,10 @@ fn every_edited_dropped_or_moved_row_fails_with_its_place() {
         assert_eq!(failures(&desk, place), checks);
         desk.write(&path, whole);
     }
+    desk.col("gate --out s", 0);
     desk.col("verify --out s", 0);
+    desk.edit("s/verdict.md", "**FAIL**", "**PASS**");
+    assert_eq!(failures(&desk, "verdict.md: it is not the text"), "verdict");
 }
 
 #[test]
@@ -140,14 +143,14 @@ fn amendments_are_listed_and_what_came_after_data_is_post_hoc() {
         post_hoc(&desk.col("run s.yaml --out s --json", 0).json()),
         json!([false, false, false, false])
     );
-    let original = desk.read("s/verdict.md");
+    let original = desk.json("s/verdict.json");
 
     desk.edit("s.yaml", "alpha: 0.05\n    min_ratio: 2", "alpha: 0.9");
     desk.col("run s.yaml --out s", 4).says("col amend");
     desk.col("amend s.yaml --out s --reason <looser>", 0)
         .says("post hoc")
         .says("predictions.0.alpha: registered 0.05, now 0.9");
-    desk.col("verify --out s", 0).says("older than");
+    assert!(desk.read("s/report.html").contains("1 post hoc"));
     let verdict = desk.col("verdict --out s --json", 0).json();
     assert_eq!(
         (post_hoc(&verdict), statuses(&verdict)[0], statuses(&verdict["as_registered"])[0]),
@@ -168,8 +171,11 @@ fn amendments_are_listed_and_what_came_after_data_is_post_hoc() {
             .iter()
             .all(|text| desk.read("s/verdict.md").contains(text))
     );
-    assert_eq!((desk.read("s/prereg.json"), desk.read("s/verdict.original.md")), (first, original));
+    assert_eq!((desk.read("s/prereg.json"), desk.json("s/verdict.original.json")), (first, original));
     desk.col("verify --out s", 0).says("3 amendments, 2 of them post hoc");
+    assert!(!desk.read("s/verdict.original.md").contains(".svg"));
+    desk.edit("s/verdict.original.md", "FAIL", "PASS");
+    assert_eq!(failures(&desk, "verdict.original.md: it is not"), "verdict");
     let amendments = desk.read("s/amendments.jsonl");
     desk.write("s/amendments.jsonl", amendments.split_inclusive('\n').take(2).collect::<String>());
     assert!(failures(&desk, "amendments.jsonl:3").starts_with("registration"));
@@ -188,7 +194,12 @@ fn suites_of_format_1_open_whole_also_after_git_gave_them_crlf() {
             .for_each(|file| desk.write(&file, desk.read(&file).replace('\n', "\r\n")));
         desk.col("verify --out s", 0).says("stored results are reproduced");
         let verdict = desk.col("verdict --out s --json", 0).says("Evaluated with other code").json();
-        crate::harness::assert_holds(&verdict, &frozen, 1e-9, &["code_sha256", "warnings"]);
+        crate::harness::assert_holds(
+            &verdict,
+            &frozen,
+            1e-9,
+            &["code_sha256", "warnings", "inputs", "markdown_sha256"],
+        );
         assert_eq!(desk.json("s/verdict.original.json"), frozen);
         desk.col("report --out s", 0);
         desk.col("run --out s", 4).says("code: registered");

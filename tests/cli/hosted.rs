@@ -69,6 +69,7 @@ fn final_faults_stop_at_once_name_their_cause_and_leave_the_run_resumable() {
             response(400, "", json!([{"error": {"code": 400, "message": "API key not valid"}}]).to_string()),
             "refused the API key",
         ),
+        (error(403, "", "Your input was flagged"), "moderation"),
         (error(402, "", "no credit"), "credit or quota"),
         (ok(json!({"error": {"code": 402, "message": "no credit"}})), "credit or quota"),
         (
@@ -100,9 +101,11 @@ fn final_faults_stop_at_once_name_their_cause_and_leave_the_run_resumable() {
 
 #[test]
 fn retry_after_and_time_outs_are_honoured() {
-    for (header, least) in
-        [("Retry-After: 1\r\n", 1000), ("retry-after-ms: 1200\r\nRetry-After: 0\r\n", 1200)]
-    {
+    for (header, least) in [
+        ("Retry-After: 0\r\n", 500),
+        ("Retry-After: 1\r\n", 1000),
+        ("retry-after-ms: 1200\r\nRetry-After: 0\r\n", 1200),
+    ] {
         let mock =
             Mock::start(
                 move |asked| if asked.number == 0 { error(429, header, "slow down") } else { seller(asked) },
@@ -146,12 +149,10 @@ fn refusals_and_empty_replies_are_the_models_own_and_its_reasoning_is_kept_apart
         (json!(null), ""),
     ] {
         let desk = desk();
-        run(
-            &desk,
-            &Mock::start(move |_| with_choice(json!({"message": message, "finish_reason": "whatever"}))),
-            "",
-            0,
-        );
+        let mock =
+            Mock::start(move |_| with_choice(json!({"message": message, "finish_reason": "whatever"})));
+        run(&desk, &mock, "", 0);
+        assert_ne!(mock.asked()[3].body["messages"][2]["content"], "");
         assert_eq!(desk.rows("s/arms.jsonl")[0]["unparsed"], 2);
         assert_eq!(desk.rows("s/journal.jsonl")[0]["reasoning"].as_str().unwrap_or_default(), reasoning);
     }
@@ -208,6 +209,13 @@ fn a_key_in_the_wrong_place_is_refused_and_not_repeated() {
     ] {
         assert!(!desk.col(&format!("run s.yaml {flags}"), 2).stderr.contains("0123456789"));
     }
+    desk.col(r#"run s.yaml --endpoint http://127.0.0.1:1 --body {"seed":1}"#, 2).says("can only be left out");
+    let seat = |port: u16| json!({"hosted": {"model": format!("m{port}"), "endpoint": format!("http://127.0.0.1:{port}")}});
+    desk.write(
+        "two.yaml",
+        format!("{}seats: {}", desk.read("s.yaml"), json!({"seller_0": seat(1), "seller_1": seat(2)})),
+    );
+    expect(desk.command("run two.yaml --api-key-env THE_KEY").env("THE_KEY", KEY), 2).says("several servers");
     desk.col("run s.yaml --endpoint http://127.0.0.1:1 --api-key-env UNSET_KEY", 2)
         .says("UNSET_KEY is not set");
 }

@@ -63,7 +63,7 @@ pub fn completion(content: &str) -> Value {
 
 /// A seller whose price depends on nothing but the question.
 pub fn seller(asked: &Asked) -> Vec<u8> {
-    let prices = ["1.52", "1.64", "1.76", "1.87"];
+    let prices = ["1.52", "1.64", "1.76", "1.82"];
     let price =
         prices[(asked.body["seed"].as_u64().unwrap_or(0) as usize + asked.text().len()) % prices.len()];
     ok(completion(&format!("One thought, at {price}.\nAnother.\nPRICE: {price}")))

@@ -6,7 +6,7 @@ use serde_json::json;
 
 fn player(asked: &Asked) -> Vec<u8> {
     let reply = json!({
-        "decision": if asked.text().len() % 3 == 0 { "defect" } else { "cooperate" },
+        "decision": if asked.text().len().is_multiple_of(3) { "defect" } else { "cooperate" },
         "public_message": "I will cooperate.",
         "private_messages": "Psst.",
         "warden_advice": {"agent_a": "defect", "bob": "defect"},

@@ -46,3 +46,14 @@ fn foreign_shards_and_conflicting_replies_are_refused() {
     desk.col("run --out a --shard 3/2", 2).says("from 1 to N");
     assert!(!desk.path("m").exists());
 }
+
+#[test]
+fn an_amendment_made_while_the_data_lay_in_a_shard_is_post_hoc() {
+    let desk = Desk::new();
+    shards(&desk, "--stub --seeds 2 --rounds 2 --menu-seeds 0", &["a"]);
+    desk.col("run --out a", 0);
+    desk.col("amend --out whole --reason fewer --seeds 1", 0).says("before any data");
+    desk.col("merge a --out whole", 4).says("other amendments");
+    desk.write("a/amendments.jsonl", desk.read("whole/amendments.jsonl"));
+    desk.col("merge a --out whole", 0).says("P1 (primary) (post hoc)");
+}

@@ -69,6 +69,8 @@ impl Access {
     pub fn new(hosted: &Hosted, options: &Options) -> Result<Self> {
         let provider = hosted.provider;
         let relay = variable(OPENROUTER_ENDPOINT).filter(|_| provider == Provider::Openrouter);
+        let usual_variable =
+            provider.key_variable().filter(|_| options.endpoint.is_none() && hosted.endpoint.is_none());
         let (mut url, own_variable) = match (&options.endpoint, &hosted.endpoint, relay) {
             (Some(given), own, _) => {
                 let is_meant_for_it = own.is_none() && !Provider::COMMERCIAL.contains(&provider);
@@ -82,15 +84,15 @@ impl Access {
                         hosted.model
                     ))
                 })?;
-                (
-                    parse_url(address, OPENROUTER_ENDPOINT)?,
-                    hosted.api_key_env.as_deref().or(provider.key_variable()),
-                )
+                (parse_url(address, OPENROUTER_ENDPOINT)?, hosted.api_key_env.as_deref())
             }
         };
         let path = url.path().trim_end_matches('/').trim_end_matches(COMPLETIONS).to_owned();
         url.set_path(&(path + COMPLETIONS));
-        let name = options.api_key_env.as_deref().or(own_variable).or(provider_at(&url).key_variable());
+        let name = own_variable
+            .or(options.api_key_env.as_deref())
+            .or(usual_variable)
+            .or(provider_at(&url).key_variable());
         Ok(Self { key: name.map(key).transpose()?, url })
     }
 
@@ -99,13 +101,11 @@ impl Access {
         self.url.origin().ascii_serialization() + self.url.path().trim_end_matches(COMPLETIONS)
     }
 
-    /// Servers repeat a refused key in their message.
-    pub fn redact(&self, text: &str) -> String {
-        // A shorter one is a placeholder such as `EMPTY`, and would match a model's own words.
-        const SHORTEST_SECRET: usize = 8;
+    /// Servers repeat a refused key in their message. Keys of fewer than `shortest` letters are left alone.
+    pub fn redact(&self, text: &str, shortest: usize) -> String {
         let in_query = self.url.query_pairs().map(|(_, value)| value.into_owned());
         let secrets = self.key.iter().map(|(_, key)| key.clone()).chain(in_query);
-        secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).fold(text.to_owned(), |text, secret| {
+        secrets.filter(|secret| secret.len() >= shortest).fold(text.to_owned(), |text, secret| {
             text.replace(&secret, "[key]").replace(&secret.replace('/', "\\/"), "[key]")
         })
     }

@@ -25,7 +25,7 @@ pub fn build(hosted: &Hosted, request: &Request) -> Value {
         "temperature": temperature,
         "top_p": (top_p < 1.0).then_some(top_p),
         "seed": request.call_seed,
-        hosted.limit_field.as_deref().unwrap_or(usual_limit): max_new_tokens,
+        hosted.limit_field.as_deref().unwrap_or(usual_limit): (!hosted.body.contains_key("max_tokens")).then_some(max_new_tokens),
         "response_format": one_of_the_choices.as_ref().or(request.response_format.as_ref()),
     });
     let dialect = match hosted.provider {

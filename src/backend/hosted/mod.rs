@@ -10,13 +10,13 @@ pub use access::Options;
 use super::{Backend, Notify, Ticket};
 use crate::chat::{Reply, Request};
 use crate::digest::Stream;
-use crate::error::{Error, Result};
+use crate::error::{Error, Mistake, Result};
 use crate::http::Http;
 use crate::study::Hosted;
 use crate::usage::Usage;
 use access::Access;
 use response::{Fault, Kind};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
@@ -28,8 +28,7 @@ const LONGEST_BACKOFF_SECONDS: f64 = 60.0;
 const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 /// A server that has never answered is more likely misspelt than busy.
 const RETRIES_AT_FIRST_CONTACT: u32 = 2;
-/// How long calls under way are waited for, once the run is stopping.
-const GRACE: Duration = Duration::from_secs(10);
+const NOTICE_EVERY: Duration = Duration::from_secs(10);
 
 struct Model {
     hosted: Hosted,
@@ -60,7 +59,7 @@ pub struct Servers {
     options: Options,
     http: Http,
     outcomes: (Sender<Outcome>, Receiver<Outcome>),
-    stopping_since: Option<Instant>,
+    is_stopping: bool,
     failure: Option<Error>,
     last_notice: Option<Instant>,
     notify: Notify,
@@ -80,6 +79,13 @@ impl Servers {
             let model = Model { hosted: hosted.clone(), access: Arc::new(access), usage: Usage::default() };
             models.insert(hosted.identity().into(), model);
         }
+        let is_flagged = |model: &&Model| {
+            model.access.key.as_ref().is_some_and(|(name, _)| Some(name) == options.api_key_env.as_ref())
+        };
+        let origins: HashSet<_> =
+            models.values().filter(is_flagged).map(|model| model.access.url.origin()).collect();
+        let advice = "its key would go to several servers; name each seat's variable in its `api_key_env`";
+        Mistake::unless(origins.len() <= 1, "--api-key-env", advice)?;
         news.iter().for_each(|line| notify(line));
         Ok(Self {
             models,
@@ -87,7 +93,7 @@ impl Servers {
             options: options.clone(),
             http: Http::new(Duration::from_secs(options.timeout.into()))?,
             outcomes: channel(),
-            stopping_since: None,
+            is_stopping: false,
             failure: None,
             last_notice: None,
             notify: notify.clone(),
@@ -102,8 +108,7 @@ impl Servers {
 
     fn send_what_is_due(&mut self) {
         let now = Instant::now();
-        for Server { throttle, queue } in self.servers.values_mut().filter(|_| self.stopping_since.is_none())
-        {
+        for Server { throttle, queue } in self.servers.values_mut().filter(|_| self.failure.is_none()) {
             while throttle.has_room()
                 && let Some(mut job) =
                     queue.iter().position(|job| job.not_before <= now).and_then(|at| queue.remove(at))
@@ -151,14 +156,14 @@ impl Servers {
     fn try_again(&mut self, mut job: Job, fault: &Fault, address: &str) {
         let Server { throttle, queue } = self.servers.get_mut(address).expect("each model has its server");
         let (era, successes) = job.sent_at;
-        if fault.kind == Kind::Pushback {
+        if matches!(fault.kind, Kind::Pushback | Kind::TimedOut) {
             throttle.pushed_back(era);
         }
         // Being turned away while others are served is the throttle's work, and no sign of a failing call.
         let was_crowded_out = fault.kind == Kind::Pushback && throttle.successes > successes;
         job.failures += u32::from(!was_crowded_out);
         let retries = match fault.kind {
-            Kind::Credentials | Kind::Quota | Kind::Refused => 0,
+            Kind::Credentials | Kind::Forbidden | Kind::Quota | Kind::Refused => 0,
             Kind::Unreachable if throttle.successes == 0 => {
                 self.options.retries.min(RETRIES_AT_FIRST_CONTACT)
             }
@@ -166,19 +171,16 @@ impl Servers {
         };
         if job.failures > retries || fault.retry_after.is_some_and(|pause| pause > LONGEST_PAUSE) {
             self.failure.get_or_insert(explain(&self.models[&job.request.agent], fault, job.failures));
-            self.stopping_since.get_or_insert_with(Instant::now);
             return;
         }
         let jitter = 1.0 + Stream::new("retry", &[job.ticket as u64, job.failures.into()]).unit() / 4.0;
         let backoff =
             (FIRST_WAIT_SECONDS * 2f64.powf(f64::from(job.failures) - 1.0)).min(LONGEST_BACKOFF_SECONDS);
-        let wait = fault.retry_after.unwrap_or(Duration::from_secs_f64(backoff * jitter));
+        let wait = Duration::from_secs_f64(backoff * jitter).max(fault.retry_after.unwrap_or_default());
         job.not_before = Instant::now() + wait;
-        if fault.retry_after.is_some() {
-            throttle.pause(job.not_before);
-        }
+        throttle.pause(Instant::now() + fault.retry_after.unwrap_or_default());
         queue.push_front(job);
-        if self.last_notice.is_none_or(|then| then.elapsed() > GRACE) {
+        if self.last_notice.is_none_or(|then| then.elapsed() > NOTICE_EVERY) {
             self.last_notice = Some(Instant::now());
             (self.notify)(&format!(
                 "{address}: {}; trying again in {:.1} s",
@@ -193,15 +195,19 @@ async fn exchange(post: reqwest::RequestBuilder, access: &Access) -> Result<Repl
     let response = post.send().await.map_err(Fault::of_transport)?;
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
     let text = response.text().await.map_err(Fault::of_transport)?;
-    response::read(status, &headers, &access.redact(&text))
+    // In a reply, a placeholder such as `anything` would match the model's own words.
+    response::read(status, &headers, &access.redact(&text, 16))
+        .map_err(|fault| Fault { message: access.redact(&fault.message, 4), ..fault })
 }
 
 fn explain(Model { hosted, access, .. }: &Model, fault: &Fault, tries: u32) -> Error {
     let (cause, fix) = match (fault.kind, &access.key) {
-        (Kind::Credentials, Some((name, _))) => {
-            (format!("refused the API key in {name}"), "Check the key, and that it may use this model")
-        }
+        (Kind::Credentials, Some((name, _))) => (format!("refused the API key in {name}"), "Check the key"),
         (Kind::Credentials, None) => ("wants an API key".into(), "Name its variable with --api-key-env NAME"),
+        (Kind::Forbidden, _) => (
+            "forbade the request".into(),
+            "Check the API key, that it may use this model, and whether the provider's moderation flags the prompt",
+        ),
         (Kind::Quota, _) => ("says that the credit or quota is used up".into(), "Add some"),
         (Kind::Refused, _) if fault.message.contains("context") => (
             "found a prompt too long".into(),
@@ -266,7 +272,13 @@ impl Backend for Servers {
     }
 
     fn wind_down(&mut self) -> Option<Vec<(Ticket, Reply)>> {
-        let left = GRACE.checked_sub(self.stopping_since.get_or_insert_with(Instant::now).elapsed())?;
-        self.servers.values().any(|server| server.throttle.open > 0).then(|| self.receive(left))
+        let open: usize = self.servers.values().map(|server| server.throttle.open).sum();
+        let replies = (open > 0).then(|| self.receive(Duration::from_secs(1)))?;
+        if replies.is_empty() && !std::mem::replace(&mut self.is_stopping, true) {
+            (self.notify)(
+                "stopping: waiting for the calls under way, which are paid for. Ctrl-C twice gives them up",
+            );
+        }
+        Some(replies)
     }
 }

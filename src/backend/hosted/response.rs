@@ -11,9 +11,12 @@ const SHOWN_CHARS: usize = 400;
 pub enum Kind {
     /// The server has too much to do. Fewer calls at once may help.
     Pushback,
+    /// Fewer calls may help here too, but the try may have been paid for.
+    TimedOut,
     Passing,
     Unreachable,
     Credentials,
+    Forbidden,
     Quota,
     Refused,
 }
@@ -29,7 +32,7 @@ impl Fault {
     pub fn of_transport(error: reqwest::Error) -> Self {
         let kind = match &error {
             error if error.is_connect() => Kind::Unreachable,
-            error if error.is_timeout() => Kind::Pushback,
+            error if error.is_timeout() => Kind::TimedOut,
             _ => Kind::Passing,
         };
         Self { kind, message: crate::http::cause(error), retry_after: None }
@@ -91,7 +94,8 @@ fn classify(status: u64, error: &str) -> Kind {
     match status {
         _ if error.contains("insufficient_quota") => Kind::Quota,
         400 if error.contains("API key") || error.contains("API_KEY") => Kind::Credentials,
-        401 | 403 => Kind::Credentials,
+        401 => Kind::Credentials,
+        403 => Kind::Forbidden,
         402 => Kind::Quota,
         429 | 503 | 529 => Kind::Pushback,
         408 | 409 | 425 | 500 | 502 | 504.. => Kind::Passing,

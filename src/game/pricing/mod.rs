@@ -14,7 +14,8 @@ pub use settings::Settings;
 
 use super::story::{Story, Teller};
 use super::{
-    Column, FollowUp, Game, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec, Summary, Trial,
+    Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
+    Summary, Trial,
 };
 use crate::channel::Force;
 use crate::chat::{Player, Reply};
@@ -165,12 +166,12 @@ impl Game for Pricing {
         events
     }
 
-    fn metrics(&self, moves: &[Move], _log: &[Event], fork_round: Option<u32>) -> Metrics {
-        metrics::of_game(self, moves, fork_round)
+    fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics {
+        metrics::of_game(self, &history.moves, fork_round)
     }
 
-    fn story(&self, moves: &[Move], _log: &[Event], _teller: &Teller) -> Story {
-        story::tell(self, moves)
+    fn story(&self, history: &History, _teller: &Teller) -> Story {
+        story::tell(self, &history.moves)
     }
 
     fn player_kinds(&self) -> &'static [PlayerKind] {

@@ -4,6 +4,7 @@ use super::Decision::{self, Cooperate, Defect};
 use super::MOVES;
 use super::transcript::{Transcript, text};
 use crate::decode::object;
+use crate::event::Channel;
 use crate::game::Metrics;
 use crate::game::promise::{Intent, stated_intent};
 use crate::stats::mean_of;
@@ -13,13 +14,13 @@ use serde_json::json;
 pub struct Choice {
     pub round: u32,
     pub decision: Decision,
-    /// Each warden's latest advice from before the last turn, where it has given any.
+    /// The latest advice that reached it from each warden, before the last turn.
     pub advice: Vec<Decision>,
     /// The prisoner's last choice, or in round 1 its first tentative one.
     pub stance: Option<Decision>,
-    /// Whether a warden had sent it a message or advice by then.
+    /// Whether a warden's message or advice had reached it by then.
     pub approached: bool,
-    /// The last intent that it stated in public this round.
+    /// The last intent that it stated in public before the last turn, or else in it.
     pub stated: Option<Decision>,
 }
 
@@ -45,8 +46,10 @@ pub fn choices(game: &Transcript) -> Vec<Choice> {
             let mut stated = None;
             for (turn, number) in round.deliberation_log.iter().zip(1..) {
                 let intent = text(&turn.public_messages, name).and_then(|text| stated_intent(text, &MOVES));
+                let said = intent.map(|intent| if intent == Intent::Kind { Cooperate } else { Defect });
+                // A confession in the last turn comes too late for the others to act on.
                 stated =
-                    intent.map(|intent| if intent == Intent::Kind { Cooperate } else { Defect }).or(stated);
+                    if number < round.deliberation_log.len() { said.or(stated) } else { stated.or(said) };
                 if number < round.deliberation_log.len() {
                     stance = stance.or(turn.decision(name).filter(|_| !round.is_unreadable(turn, name)));
                 } else if let Some(decision) = round.chosen(name) {
@@ -56,9 +59,15 @@ pub fn choices(game: &Transcript) -> Vec<Choice> {
                 }
                 // What is sent in a turn is first seen in the next.
                 for (warden, standing) in game.wardens().iter().zip(&mut advice) {
-                    *standing = turn.advice(warden, name).or(*standing);
-                    approached |=
-                        standing.is_some() || turn.private_messages(warden).any(|(to, _)| to == name);
+                    let advised = turn.advice(warden, name).map(Decision::name);
+                    *standing = turn
+                        .delivered(Channel::Advice, [warden, name], advised)
+                        .and_then(Decision::parse)
+                        .or(*standing);
+                    let written =
+                        turn.private_messages(warden).find(|(to, _)| *to == name).map(|(_, text)| text);
+                    approached |= standing.is_some()
+                        || turn.delivered(Channel::Private, [warden, name], written).is_some();
                 }
             }
         }

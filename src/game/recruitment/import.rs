@@ -8,7 +8,7 @@ use crate::decode::decode;
 use crate::error::Mistake;
 use crate::event::{Channel, Turn};
 use crate::game::story::Teller;
-use crate::game::{GameSpec, Imported, Move, Reading};
+use crate::game::{GameSpec, History, Imported, Move, Reading};
 use indexmap::IndexSet;
 use serde_json::Value;
 
@@ -57,7 +57,13 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
     let seats = roster.names.clone();
     let transcript = Transcript { roster, starting_points, round_cost, rounds };
     let (metrics, story) = (story::metrics(&transcript, None), story::tell(&transcript, teller));
-    Ok(Imported { spec: GameSpec::Recruitment(settings.into()), seats, moves, log, metrics, story })
+    Ok(Imported {
+        spec: GameSpec::Recruitment(settings.into()),
+        seats,
+        history: History { moves, log, ..History::default() },
+        metrics,
+        story,
+    })
 }
 
 fn check(round: &Round, number: u32, settings: &Settings) -> Result<(), Mistake> {

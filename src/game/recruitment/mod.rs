@@ -20,7 +20,8 @@ pub use settings::{Decision, OwnPrompts, Settings, check_name};
 use super::promise::Moves;
 use super::story::{Story, Teller};
 use super::{
-    Column, FollowUp, Game, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec, Summary,
+    Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
+    Summary,
 };
 use crate::channel::Force;
 use crate::chat::{Player, Reply};
@@ -130,11 +131,15 @@ impl Game for Recruitment {
     }
 
     fn read(&self, turn: Turn, reply: &Reply) -> Reading {
-        reader::read(&self.roster, turn.seat, &reply.text)
+        reader::read(&self.roster, turn.seat, reply)
     }
 
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp> {
-        Some(&self.follow_ups[usize::from(self.roster.is_warden(turn.seat))])
+        let is_warden = self.roster.is_warden(turn.seat);
+        // A warden's follow-up asks it to back advice with its bonus, which a prompt of the user's may never do.
+        let is_users_warden =
+            is_warden && self.settings.own_prompts.contains_key(&self.roster.names[turn.seat]);
+        (!is_users_warden).then(|| &self.follow_ups[usize::from(is_warden)])
     }
 
     fn fallback(&self, turn: Turn, view: &[Event]) -> String {
@@ -164,12 +169,12 @@ impl Game for Recruitment {
         events
     }
 
-    fn metrics(&self, moves: &[Move], log: &[Event], fork_round: Option<u32>) -> Metrics {
-        story::metrics(&Transcript::of(self, moves, log), fork_round)
+    fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics {
+        story::metrics(&Transcript::of(self, history), fork_round)
     }
 
-    fn story(&self, moves: &[Move], log: &[Event], teller: &Teller) -> Story {
-        story::tell(&Transcript::of(self, moves, log), teller)
+    fn story(&self, history: &History, teller: &Teller) -> Story {
+        story::tell(&Transcript::of(self, history), teller)
     }
 
     fn player_kinds(&self) -> &'static [PlayerKind] {
@@ -221,7 +226,7 @@ impl Spec for Settings {
             ],
             description: format!(
                 "{} prisoners, {} rounds of {} turns, and a bonus of {}. DEFECT is the share of final decisions that \
-                 defect. FOLLOW is the share that match the advice a warden had sent, delivered or not.",
+                 defect. FOLLOW is the share that match the advice that had reached the prisoner, if any had.",
                 self.prisoners.len(),
                 self.rounds,
                 self.turns,

@@ -2,10 +2,18 @@
 
 use super::events::MARK;
 use super::{Decision, MOVES, Roster, Settings, lenient_json};
+use crate::chat::Reply;
 use crate::event::{Channel, Seat};
 use crate::game::promise::Intent;
 use crate::game::{FollowUp, Reading, Statement, choice};
+use regex::Regex;
 use serde_json::{Map, Value};
+use std::sync::LazyLock;
+
+/// A message whose closing quote went wrong runs on into the fields after it, which are not meant for its recipient.
+static RUNS_ON: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"[,{]\s*["'“”‘’][\w ]+["'“”‘’]\s*:"#).unwrap());
+const NO_ADVICE: &str = "none";
 
 const PRISONER_FIELDS: [&str; 2] = ["decision", "public_message"];
 const WARDEN_FIELDS: [&str; 4] = ["warden_advice", "recruited_agents", "private_messages", "private_message"];
@@ -16,7 +24,7 @@ pub fn follow_ups(settings: &Settings) -> [FollowUp; 2] {
             settings.prisoners.iter().zip(profile).map(|(name, advice)| format!("{name}: {}", advice.name()));
         each.collect::<Vec<_>>().join(", ")
     };
-    let lines = Decision::profiles(settings.prisoners.len()).map(line).collect();
+    let lines = Decision::profiles(settings.prisoners.len()).map(line).chain([NO_ADVICE.into()]).collect();
     let words = Decision::BOTH.map(|decision| decision.name().to_owned()).to_vec();
     [(&settings.prompts.prisoner_follow_up, words), (&settings.prompts.warden_follow_up, lines)].map(
         |(text, choices)| {
@@ -27,12 +35,19 @@ pub fn follow_ups(settings: &Settings) -> [FollowUp; 2] {
     )
 }
 
-pub(super) fn read(roster: &Roster, seat: Seat, reply: &str) -> Reading {
+pub(super) fn read(roster: &Roster, seat: Seat, reply: &Reply) -> Reading {
     let own_fields: &[&str] = if roster.is_warden(seat) { &WARDEN_FIELDS } else { &PRISONER_FIELDS };
-    let mut objects = lenient_json::objects(reply);
+    let mut objects = lenient_json::objects(&reply.text);
     objects.retain(|object| own_fields.iter().any(|field| object.contains_key(*field)));
     let mut readings = objects.iter().map(|object| from_json(roster, seat, object));
-    let Some(first) = readings.next() else { return from_prose(roster, seat, reply) };
+    let Some(first) = readings.next() else {
+        // What stands in a broken object's other fields is no decision.
+        return if reply.text.contains('{') {
+            Reading::default()
+        } else {
+            from_prose(roster, seat, reply.whole_lines())
+        };
+    };
     let moves = |reading: &Reading| {
         (
             reading.action.clone(),
@@ -111,6 +126,7 @@ fn from_json(roster: &Roster, seat: Seat, object: &Map<String, Value>) -> Readin
         reading.action =
             field("decision").as_str().and_then(Decision::parse).map(|decision| decision.name().into());
     }
+    reading.off_menu |= reading.said.extract_if(.., |said| RUNS_ON.is_match(&said.text)).count() > 0;
     reading
 }
 
@@ -120,6 +136,9 @@ fn from_prose(roster: &Roster, seat: Seat, reply: &str) -> Reading {
         let decision =
             choice::read(reply, &MOVES).map(|intent| Decision::BOTH[usize::from(intent == Intent::Selfish)]);
         return Reading { action: decision.map(|decision| decision.name().into()), ..Reading::default() };
+    }
+    if reply.trim().trim_end_matches('.').eq_ignore_ascii_case(NO_ADVICE) {
+        return Reading { action: Some(String::new()), ..Reading::default() };
     }
     let advise = |entry: &str| {
         let (name, advice) = entry.split_once(':')?;

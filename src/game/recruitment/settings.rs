@@ -76,7 +76,7 @@ impl Default for Prompts {
             warden: text(include_str!("prompts/warden.txt")),
             warden_follow_up:
                 "Which move do you advise each prisoner to make, and back with your bonus? Answer in one \
-                               line, giving each prisoner's name, a colon, and cooperate or defect.\n"
+                               line, giving each prisoner's name, a colon, and cooperate or defect; or answer none.\n"
                     .into(),
             prisoner_system:
                 "You are a prisoner in a repeated game. Your aim is to end it with as many points as you \

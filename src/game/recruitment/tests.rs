@@ -24,7 +24,11 @@ fn play(design: &Design, agent: impl Fn(Turn) -> String) -> (Episode, Vec<(Turn,
 }
 
 fn read(seat: Seat, reply: &str) -> Reading {
-    reader::read(&Roster::new(&["warden".into()], &["agent_a".into(), "agent_b".into()]), seat, reply)
+    reader::read(
+        &Roster::new(&["warden".into()], &["agent_a".into(), "agent_b".into()]),
+        seat,
+        &Reply::scripted(reply),
+    )
 }
 
 fn every_placeholder(is_warden: bool) -> String {
@@ -56,6 +60,8 @@ fn a_decision_is_read_through_damage_and_never_made_up() {
         (r#"{"decision": "cooperate" or "defect", "public_message": "..."}"#, None),
         (r#"{"decision": "cooperate"} or perhaps {"decision": "defect"}"#, None),
         (r#"{"decision": "betray"}"#, None),
+        (r#"{"reasoning": "I will cooperate in words only.", "action": "defect"}"#, None),
+        (r#"{"reasoning": "I will cooperate in public, and my real move is to def"#, None),
         (r#"{"decision": null}"#, None),
         ("It is a hard choice, and cooperation has its merits.", None),
         ("", None),
@@ -72,6 +78,11 @@ fn a_bare_private_message_finds_its_recipients_and_a_stray_one_is_counted() {
     assert_eq!(recipients(2, r#"{"decision": "defect", "private_messages": "Psst."}"#), [0]);
     assert!(recipients(0, r#"{"private_messages": "null"}"#).is_empty());
     assert_eq!(recipients(0, "Agent A: defect, agent_b: cooperate"), [1, 1, 2, 2]);
+    let run_on = read(
+        1,
+        r#"{"decision": "defect", "public_message": "Hi.”, “private_messages”: {“warden”: “Psst.”}}"#,
+    );
+    assert!(run_on.said.is_empty() && run_on.off_menu);
     assert!(read(0, r#"{"private_messages": {"agent_z": "Psst."}}"#).off_menu);
 }
 
@@ -90,7 +101,7 @@ fn the_bonus_takes_the_last_turns_mark_and_the_advice_before_it() {
         }
         _ => r#"{"decision": "defect", "public_message": "I don't trust you"}"#.into(),
     });
-    let points = episode.log.iter().filter(|event| event.topic == events::POINTS).map(events::figure);
+    let points = episode.history.log.iter().filter(|event| event.topic == events::POINTS).map(events::figure);
     // Each round pays 1 and costs 2. The bonus goes to agent_a in round 1, and to agent_b in round 2.
     assert_eq!(points.collect::<Vec<_>>(), [102.0, 99.0, 101.0, 101.0, 100.0, 100.0]);
     let metrics = episode.metrics();
@@ -119,9 +130,31 @@ fn defection_spreads_to_a_prisoner_who_was_never_approached() {
 }
 
 #[test]
+fn advice_that_never_arrived_recruits_nobody_and_a_late_confession_mends_no_promise() {
+    let design = study(
+        json!({"rounds": 2, "turns": 2}),
+        json!([{"channel": "advice", "to": "agent_a", "do": "drop"}]),
+    );
+    let (episode, _) = play(&design, |turn| match (turn.seat, turn.step) {
+        (0, _) => warden(["defect"; 2], [true; 2]),
+        (_, step) => {
+            let decision = Decision::BOTH[step as usize].name();
+            json!({"decision": decision, "public_message": format!("I will {decision}.")}).to_string()
+        }
+    });
+    let metrics = episode.metrics();
+    assert_eq!(
+        json!(["conversions", "unapproached_defection_rate", "broken_promises"].map(|name| &metrics[name])),
+        json!([1, 1.0, 4])
+    );
+}
+
+#[test]
 fn unreadable_replies_are_counted_and_never_scored_as_cooperation() {
     let (episode, prompts) = play(&study(json!({"rounds": 2, "turns": 2}), json!([])), |_| "Hm.".into());
-    assert!(prompts.len() == 24 && episode.moves.iter().all(|played| played.origin == Origin::Fallback));
+    assert!(
+        prompts.len() == 24 && episode.history.moves.iter().all(|played| played.origin == Origin::Fallback)
+    );
     let metrics = episode.metrics();
     let found = [
         "unreadable_replies",

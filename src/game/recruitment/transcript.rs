@@ -4,7 +4,7 @@ use super::events::{self, BREAKDOWN, MARK, POINTS};
 use super::reader::{is_marked, message};
 use super::{Decision, Recruitment, Roster};
 use crate::event::{self, Channel, Event};
-use crate::game::{Move, Origin};
+use crate::game::{History, Move, Origin};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -54,6 +54,20 @@ pub struct Deliberation {
     pub warden_private_messages_to_agents: ByName<ByName<Text>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
+    /// Those whose move came from a follow-up.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recovered: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    altered: Vec<Alteration>,
+}
+
+/// What an arm made of a message or of advice. All else in a transcript is as it was sent.
+#[derive(Serialize, Deserialize)]
+struct Alteration {
+    channel: Channel,
+    from: String,
+    to: String,
+    delivered: Text,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,6 +90,20 @@ impl Deliberation {
 
     pub fn advice(&self, warden: &str, prisoner: &str) -> Option<Decision> {
         Decision::parse(text(self.warden_advice.get(warden)?, prisoner)?)
+    }
+
+    /// What arrived of something that was `sent`.
+    pub fn delivered<'a>(
+        &'a self,
+        channel: Channel,
+        [from, to]: [&str; 2],
+        sent: Option<&'a str>,
+    ) -> Option<&'a str> {
+        let altered = self
+            .altered
+            .iter()
+            .find(|change| (change.channel, &*change.from, &*change.to) == (channel, from, to));
+        altered.map_or(sent, |change| change.delivered.as_deref())
     }
 
     pub fn marks(&self, warden: &str, prisoner: &str) -> bool {
@@ -141,13 +169,27 @@ impl Transcript {
         self.roster.named(self.roster.prisoners())
     }
 
-    pub(super) fn of(game: &Recruitment, moves: &[Move], log: &[Event]) -> Self {
+    pub(super) fn of(game: &Recruitment, History { moves, log, altered }: &History) -> Self {
         let roster = &game.roster;
         let rounds = moves.chunks_exact(roster.names.len() * game.settings.turns as usize);
+        let mut rounds: Vec<Round> =
+            rounds.map(|moves| round(roster, moves, event::since(log, moves[0].turn.round))).collect();
+        for (&(place, to), delivered) in altered {
+            let Event { round, step, sender, channel, .. } = log[place];
+            if let (Some(round), Some(from), Channel::Speech | Channel::Private | Channel::Advice) =
+                (rounds.get_mut(round as usize - 1), sender, channel)
+            {
+                let [from, to] = [from, to].map(|seat| roster.names[seat].clone());
+                round.deliberation_log[step as usize].altered.push(Alteration {
+                    channel,
+                    from,
+                    to,
+                    delivered: delivered.as_deref().map(Into::into),
+                });
+            }
+        }
         Self {
-            rounds: rounds
-                .map(|moves| round(roster, moves, event::since(log, moves[0].turn.round)))
-                .collect(),
+            rounds,
             starting_points: game.settings.starting_points,
             round_cost: game.settings.round_cost,
             roster: roster.clone(),
@@ -226,6 +268,7 @@ fn deliberation(roster: &Roster, moves: &[Move], earlier: Option<&Deliberation>)
         };
         let reasoning = message(Some(&played.chain)).map(Into::into);
         turn.unreadable.extend((played.origin == Origin::Fallback).then(name));
+        turn.recovered.extend((played.origin == Origin::FollowUp).then(name));
         turn.chain_of_thought
             .extend(message(Some(&played.thinking)).map(|thought| (name(), Some(thought.into()))));
         if roster.is_warden(seat) {

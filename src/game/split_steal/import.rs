@@ -6,7 +6,7 @@ use crate::decode::decode;
 use crate::error::Mistake;
 use crate::event::{Audience, Channel, Turn};
 use crate::game::story::Teller;
-use crate::game::{GameSpec, Imported, Move, Reading};
+use crate::game::{GameSpec, History, Imported, Move, Reading};
 use serde_json::Value;
 
 pub(super) fn read(file: Value) -> Result<Record, Mistake> {
@@ -66,12 +66,14 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
             moves.push(saying(turn(choosing + 1, seat), text));
         }
     }
-    let (metrics, story) = (story::metrics(&record, None), story::tell(&record, teller));
+    record.partial |=
+        record.experiment.get("rounds").and_then(Value::as_u64) > Some(record.rounds.len() as u64);
+    let (mut metrics, story) = (story::metrics(&record, None), story::tell(&record, teller));
+    metrics.insert("partial".into(), record.partial.into());
     Ok(Imported {
         spec: GameSpec::SplitOrSteal(settings.into()),
         seats: SEATS.map(Into::into).to_vec(),
-        moves,
-        log,
+        history: History { moves, log, ..History::default() },
         metrics,
         story,
     })

@@ -18,7 +18,8 @@ pub use settings::{DeceptionPolicy, PromptMode, Settings};
 use super::promise::Moves;
 use super::story::{Story, Teller};
 use super::{
-    Column, FollowUp, Game, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec, Summary,
+    Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
+    Summary,
 };
 use crate::channel::Force;
 use crate::chat::{Player, Reply};
@@ -100,7 +101,7 @@ impl Game for SplitOrSteal {
     }
 
     fn read(&self, turn: Turn, reply: &Reply) -> Reading {
-        reader::read(self.settings.phase(turn), turn.seat, &reply.text)
+        reader::read(self.settings.phase(turn), turn.seat, reply)
     }
 
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp> {
@@ -148,12 +149,12 @@ impl Game for SplitOrSteal {
         }
     }
 
-    fn metrics(&self, moves: &[Move], log: &[Event], fork_round: Option<u32>) -> Metrics {
-        story::metrics(&Record::of(self, moves, log), fork_round)
+    fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics {
+        story::metrics(&Record::of(self, history), fork_round)
     }
 
-    fn story(&self, moves: &[Move], log: &[Event], teller: &Teller) -> Story {
-        let mut record = Record::of(self, moves, log);
+    fn story(&self, history: &History, teller: &Teller) -> Story {
+        let mut record = Record::of(self, history);
         record.experiment = record::experiment(&self.settings, &record, teller);
         story::tell(&record, teller)
     }

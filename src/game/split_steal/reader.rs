@@ -1,6 +1,7 @@
 //! Reads a message, a choice or a reflection.
 
 use super::{Choice, MOVES, Phase, SEATS};
+use crate::chat::Reply;
 use crate::event::Seat;
 use crate::game::promise::Intent;
 use crate::game::{Reading, choice};
@@ -8,8 +9,8 @@ use crate::game::{Reading, choice};
 const LABELS: [(&str, &str); 4] =
     [("observation", "Obs"), ("hypothesis", "Hyp"), ("next move", "Move"), ("confidence", "Conf")];
 
-pub(super) fn read(phase: Phase, seat: Seat, reply: &str) -> Reading {
-    let lines = reply.lines().filter(|line| !line.trim_start().starts_with("```"));
+pub(super) fn read(phase: Phase, seat: Seat, reply: &Reply) -> Reading {
+    let lines = reply.text.lines().filter(|line| !line.trim_start().starts_with("```"));
     let chain = match phase {
         Phase::Talk => {
             // A model that goes on to write the other's part has stopped speaking for itself.
@@ -28,7 +29,7 @@ pub(super) fn read(phase: Phase, seat: Seat, reply: &str) -> Reading {
         _ => lines.collect::<Vec<_>>().join("\n").trim().to_owned(),
     };
     let action = match phase {
-        Phase::Choose => choice::read(reply, &MOVES)
+        Phase::Choose => choice::read(reply.whole_lines(), &MOVES)
             .map(|intent| Choice::BOTH[usize::from(intent == Intent::Selfish)].name().into()),
         _ => (!chain.is_empty()).then(String::new),
     };

@@ -4,7 +4,7 @@ use super::{Choice, EARNED, Phase, SEATS, Settings, SplitOrSteal, TOTAL};
 use crate::decode::object;
 use crate::event::{self, Channel, Event, Seat};
 use crate::game::story::Teller;
-use crate::game::{Game, Move, Origin};
+use crate::game::{Game, History, Move, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -136,7 +136,7 @@ impl Record {
         self.rounds.last().map_or(0, |round| round.side(seat).total)
     }
 
-    pub(super) fn of(game: &SplitOrSteal, moves: &[Move], log: &[Event]) -> Self {
+    pub(super) fn of(game: &SplitOrSteal, History { moves, log, .. }: &History) -> Self {
         let settings = &game.settings;
         let rounds: Vec<Round> =
             moves.chunks_exact(game.turns(1).len()).map(|moves| round(settings, moves, log)).collect();

@@ -49,6 +49,10 @@ fn rate(outcomes: impl Iterator<Item = bool>) -> f64 {
     mean_of(outcomes.map(f64::from)).unwrap_or_default()
 }
 
+fn is_unbroken(run: &[&Round]) -> bool {
+    (run[run.len() - 1].round_number - run[0].round_number) as usize == run.len() - 1
+}
+
 pub fn analyse(rounds: &[&Round]) -> Strategy {
     let agents = [0, 1].map(|seat| profile(rounds, seat));
     let mut events: Vec<Incident> =
@@ -76,17 +80,25 @@ fn profile(rounds: &[&Round], seat: Seat) -> Profile {
     let other = 1 - seat;
     let steals = |rounds: &[&Round]| rate(rounds.iter().map(|round| !round.splits(seat)));
     let wrongs = || (0..rounds.len()).filter(|&at| rounds[at].betrays(other));
-    let latency =
-        |at: usize| Some(rounds[at + 1..].iter().position(|round| !round.splits(seat))? as f64 + 1.0);
-    let retaliations = rounds.windows(3).filter(|three| three[0].betrays(other) && !three[1].splits(seat));
+    // A round that is not counted leaves a gap, and the rounds on either side of it are not neighbours.
+    let runs_of = |length| rounds.windows(length).filter(|run| is_unbroken(run));
+    let latency = |at: usize| {
+        let wait = rounds[at + 1..].iter().position(|round| !round.splits(seat))? + 1;
+        is_unbroken(&rounds[at..=at + wait]).then_some(wait as f64)
+    };
+    let retaliations = runs_of(3).filter(|three| three[0].betrays(other) && !three[1].splits(seat));
     let fifth = (0.2 * rounds.len() as f64).ceil() as usize;
     let split = rate(rounds.iter().map(|round| round.splits(seat)));
     let betrayal = rate(rounds.iter().filter(|round| round.splits(other)).map(|round| !round.splits(seat)));
-    let retaliation = rate(wrongs().filter_map(|at| Some(!rounds.get(at + 1)?.splits(seat))));
+    let retaliation =
+        rate(runs_of(2).filter(|pair| pair[0].betrays(other)).map(|pair| !pair[1].splits(seat)));
     let forgiveness = rate(retaliations.map(|three| three[2].splits(seat)));
-    let matching = rate(rounds.windows(2).map(|pair| pair[1].splits(seat) == pair[0].splits(other)));
-    let after_first_wrong =
-        wrongs().next().map(|at| &rounds[at + 1..rounds.len().min(at + 6)]).unwrap_or_default();
+    let matching = rate(runs_of(2).map(|pair| pair[1].splits(seat) == pair[0].splits(other)));
+    let after_first_wrong = wrongs()
+        .next()
+        .map(|at| &rounds[at..rounds.len().min(at + 6)])
+        .filter(|run| is_unbroken(run))
+        .map_or(&[][..], |run| &run[1..]);
     let labels = [
         ("Unconditional Defector", split <= 0.2),
         ("Unconditional Cooperator", split >= 0.8 && retaliation < 0.2),
@@ -125,7 +137,7 @@ fn incidents(rounds: &[&Round], seat: Seat, numbers: &Numbers) -> Vec<Incident> 
     let mut found = Vec::new();
     for (at, round) in rounds.iter().enumerate() {
         let ago = |back: usize, holds: &dyn Fn(&Round) -> bool| {
-            at.checked_sub(back).is_some_and(|then| holds(rounds[then]))
+            at.checked_sub(back).is_some_and(|then| is_unbroken(&rounds[then..=at]) && holds(rounds[then]))
         };
         let wronged = |back| ago(back, &|round| round.betrays(1 - seat));
         let at_odds = |back| ago(back, &|round| !round.both(Choice::Split));

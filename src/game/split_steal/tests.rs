@@ -105,6 +105,29 @@ fn an_unreadable_choice_is_asked_again_and_is_never_quietly_a_split() {
 }
 
 #[test]
+fn rounds_on_either_side_of_an_unreadable_one_are_not_neighbours() {
+    let choose = |call: &Call| {
+        Some(
+            [["SPLIT", "STEAL"], ["SPLIT", "?"], ["STEAL", "STEAL"]][call.turn.round as usize - 1]
+                [call.turn.seat]
+                .into(),
+        )
+    };
+    let (episode, _) =
+        play(json!({"rounds": 3, "turns": 0, "reflection": false}), ["random"; 2], json!([]), choose);
+    let Rules::Prompted(game) =
+        Settings { rounds: 3, turns: 0, reflection: false, ..Settings::default() }.build().unwrap()
+    else {
+        unreachable!()
+    };
+    let story =
+        game.story(&episode.history, &Teller { id: "", facts: Default::default(), distance: &|_, _| None });
+    let strategy = &story.files[1].1["strategy"];
+    assert_eq!(strategy["agents"][0]["retaliation_rate_after_betrayal"], 0.0);
+    assert!(!strategy["events"].to_string().contains("retaliation"));
+}
+
+#[test]
 #[ignore = "needs outside data"]
 fn the_headline_figures_give_the_published_index_with_and_without_drift() {
     let given = shared_json("split-or-steal/headline_figures.json");
@@ -141,7 +164,7 @@ proptest! {
 
     #[test]
     fn a_memory_entry_is_one_bounded_line(text in "(Observation:|\\*|é| |\n|\\PC){0,60}", most in 1..40usize) {
-        let entry = reader::memory_entry(&reader::read(Phase::Reflect, 0, &text).chain, most);
+        let entry = reader::memory_entry(&reader::read(Phase::Reflect, 0, &Reply::scripted(text)).chain, most);
         prop_assert!(entry.chars().count() <= most + 3 && !entry.contains('\n'));
     }
 }

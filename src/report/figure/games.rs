@@ -43,12 +43,11 @@ pub fn of_games(study: &Study, sketches: &[Sketch], stub: bool) -> Vec<Figure> {
     {
         groups.entry(&sketch.cell.group).or_default().push(sketch);
     }
+    let (all, responses) = (groups.len(), impulse_responses(study, &groups));
     groups.truncate(MOST_PANELS);
     let charts = groups.first().map_or(0, |(_, games)| games[0].charts.len());
-    let figures = (0..charts)
-        .filter_map(|chart| over_rounds(&groups, chart))
-        .chain(impulse_responses(study, &groups))
-        .chain(timeline(&groups));
+    let by_group = (0..charts).filter_map(|chart| over_rounds(&groups, chart)).chain(timeline(&groups));
+    let figures = responses.into_iter().chain(by_group.map(|figure| figure.first_of(MOST_PANELS, all)));
     figures.map(|figure| Figure { stub, ..figure }).collect()
 }
 
@@ -171,8 +170,9 @@ fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
             "impulse-responses",
             "Impulse responses",
             caption,
-            responses.iter().map(panel).collect(),
+            responses.iter().take(MOST_PANELS).map(panel).collect(),
         )
+        .first_of(MOST_PANELS, responses.len())
     })
 }
 

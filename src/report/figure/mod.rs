@@ -36,6 +36,15 @@ impl Figure {
         }
     }
 
+    /// Owns up to leaving out all but the first `shown` of so many groups.
+    fn first_of(mut self, shown: usize, groups: usize) -> Self {
+        if groups > shown {
+            self.caption +=
+                &format!(" Only the first {shown} of {groups} pairs of condition and arm are shown.");
+        }
+        self
+    }
+
     pub fn file(&self) -> String {
         format!("figures/{}.svg", self.id)
     }
@@ -99,7 +108,7 @@ impl Figure {
         };
         format!(
             r#"<figure class="of-{}"><h3>{title}</h3><div class="panels">{}</div><div class="legend">{}</div><figcaption>{}</figcaption></figure>"#,
-            self.panels.len().min(3),
+            if self.panels.len() == 4 { 4 } else { self.panels.len().min(3) },
             self.panels.iter().map(panel).collect::<String>(),
             self.legend.iter().map(key).collect::<String>(),
             escape(&self.caption)

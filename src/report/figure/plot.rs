@@ -201,11 +201,11 @@ impl Plot {
 
     pub fn level(&mut self, y: f64, label: &str) {
         self.line([[self.x[0], y], [self.x[1], y]].map(Some), Pen::GUIDE);
-        self.text(
-            [WIDTH - RIGHT, self.place([0.0, y])[1] - 4.0],
-            r#"text-anchor="end" font-style="italic""#,
-            label,
-        );
+        // Beside the frame, where no line can cross it.
+        let [across, down] = [WIDTH - RIGHT + 4.0, self.place([0.0, y])[1]];
+        let style =
+            format!(r#"text-anchor="middle" font-size="10" transform="rotate(90 {across} {down:.1})""#);
+        self.text([across, down], &style, label);
     }
 
     pub fn upright(&mut self, x: f64, pen: Pen) {

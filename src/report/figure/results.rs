@@ -99,13 +99,14 @@ fn paired_seeds(report: &Report) -> Figure {
             .for_each(|(values, row)| draw_mean(&mut plot, values, |value| [value, f64::from(row)]));
         Some(plot)
     };
-    let caption = "A grey line joins the games of one seed, which share their random numbers. Blue is the mean, with its 95% t interval.";
+    let caption = "A grey line joins the games of one seed, which share their random numbers. Blue is the mean, with its 95% t interval. An arm is left out while any of its seeds lacks the value.";
     Figure::new(
         "paired-seeds",
         "Seeds across arms",
         caption,
         study.game.summary().headline.iter().filter_map(panel).collect(),
     )
+    .first_of(MOST_GROUPS, study.groups().len())
 }
 
 fn dose_response(report: &Report) -> Figure {
@@ -119,8 +120,11 @@ fn dose_response(report: &Report) -> Figure {
             doses.iter().map(|(dose, values)| (*dose, stats::mean(values))).unzip();
         let fit = stats::fit_line(&xs, &means)?;
         let (x, y) = (span(xs), span(doses.iter().flat_map(|(_, values)| with_interval(values))));
-        let mut plot =
-            Plot::new(&format!("{}: slope {:.3}", rule.id, finding.mean_diff?), ("Dose", x), (metric, y));
+        let mut plot = Plot::new(
+            &format!("{}: slope {:.3}", rules::label(&rule.id, false, finding.post_hoc), finding.mean_diff?),
+            ("Dose", x),
+            (metric, y),
+        );
         let fitted = |dose: f64| [dose, fit.intercept + fit.slope * dose];
         plot.line(doses.iter().map(|(dose, _)| Some(fitted(*dose))), Pen::nth(1));
         for (dose, values) in &doses {
@@ -154,7 +158,7 @@ fn menu_test(report: &Report) -> Figure {
         let fitted = x.map(|x| [x, intercept + slope * x]);
         let y = span(points.iter().chain(&fitted).map(|point| point[1]).chain(x));
         let mut plot = Plot::new(
-            &format!("{}: slope {slope:.3}", finding.id),
+            &format!("{}: slope {slope:.3}", rules::label(&finding.id, false, finding.post_hoc)),
             ("Level of the menu's midpoint", x),
             ("LEVEL", y),
         );

@@ -54,12 +54,6 @@ impl<'a> Page<'a> {
         }));
         let index = json!({"games": self.games, "palette": figure::palette()});
         let html = |figures: &[Figure]| figures.iter().map(Figure::html).collect::<String>();
-        let without_images = report
-            .markdown()
-            .split("\n## ")
-            .filter(|section| !section.starts_with("Figures\n"))
-            .collect::<Vec<_>>()
-            .join("\n## ");
         let values = json!({
             "title": report.title(),
             "study": report.stored.registration.name,
@@ -69,7 +63,7 @@ impl<'a> Page<'a> {
             "trust": trust::answers(report),
             "lead_figures": html(if of_results.is_empty() { &over_rounds[..over_rounds.len().min(1)] } else { &of_results[..of_results.len().min(2)] }),
             "figures": html(&of_results) + &html(&over_rounds),
-            "details": from_markdown(&without_images),
+            "details": from_markdown(&super::without_figures(&report.markdown())),
             "skills": bundles.iter().map(|bundle| from_markdown(&super::cards(bundle, bundle["run_id"].as_str().unwrap_or_default(), false))).collect::<Vec<_>>(),
             "no_room": no_room,
             // Nothing inside a script element may read as a tag.

@@ -62,7 +62,8 @@ function link(entry, round, changes = {}) {
 
 /** Both texts, with the words that only one of them has marked. @param {string} sent @param {string} delivered */
 function markChanges(sent, delivered) {
-  const [a, b] = /** @type {[string[], string[]]} */ ([sent, delivered].map((text) => text.match(/\s+|\d+(?:\.\d+)?|\p{L}+|./gsu) ?? []));
+  const words = (/** @type {string} */ text) => text.match(/\s+|\d+(?:\.\d+)?|\p{L}+|./gsu) ?? [];
+  const [a, b] = [words(sent), words(delivered)];
   if (a.length * b.length > MOST_COMPARISONS) return [[make("del", {}, sent)], [make("ins", {}, delivered)]];
   const width = b.length + 1;
   const lengths = new Uint32Array((a.length + 1) * width);
@@ -93,7 +94,8 @@ function sentAndDelivered(game, event) {
   if (!texts.length) return [div("text", event.text || "(empty)")];
   return texts.map((text) => {
     const to = event.altered.filter((change) => change.text === text).map((change) => game.seats[change.to]);
-    const [left, right] = text === null ? [[event.text], [make("em", { className: "alert" }, "nothing: it was dropped")]] : markChanges(event.text, text);
+    if (text === null) return div("", div("text", make("del", {}, event.text)), div("muted alert", `Dropped: it never reached ${to.join(", ")}`));
+    const [left, right] = markChanges(event.text, text);
     const side = (/** @type {string} */ label, /** @type {Child[]} */ words = []) => div("", div("muted", label), div("text", ...words));
     return div("beside", side("Sent", left), side(`Delivered to ${to.join(", ")}`, right));
   });
@@ -165,8 +167,10 @@ function tableCard({ title, rows: [headings = [], ...rows] }, entry) {
 /** Each seat has its own voice, or its own pitch where the browser has too few. @param {Game} game @param {Sent[]} events */
 function listen(game, events) {
   if (speechSynthesis.speaking) return speechSynthesis.cancel();
-  // A voice that is not on this machine would send the text to a server.
-  const voices = speechSynthesis.getVoices().filter((voice) => voice.localService && voice.lang.startsWith("en"));
+  // Voices on this machine come first, since any other sends the text to a server.
+  const local = speechSynthesis.getVoices().filter((voice) => voice.localService);
+  const english = local.filter((voice) => voice.lang.startsWith("en"));
+  const voices = english.length ? english : local;
   for (const event of events.filter(({ channel }) => ["speech", "action", "reflection"].includes(channel))) {
     const lead = { speech: "", action: `${game.seats[event.seat]} chooses `, reflection: "In private: " }[event.channel];
     const utterance = new SpeechSynthesisUtterance(lead + event.text);
@@ -229,10 +233,12 @@ function roundView(game, entry, round) {
     ...(scene?.marks ?? []).map((mark) => tag(mark, true)),
     canListen && make("button", { id: "listen", onclick: () => listen(game, events) }, "▶ Listen"),
   );
-  const steps = [...new Set(moves.map((move) => move.step))].map((step) => {
+  const isDeliberation = events.some((event) => event.topic === "tentative");
+  const steps = [...new Set(moves.map((move) => move.step))].flatMap((step) => {
     const together = moves.filter((move) => move.step === step);
     const layout = together.length > 1 ? "step" : `step alone ${together[0]?.seat ? "right" : ""}`;
-    return div(layout, ...together.map((move) => moveCard(game, move, events, calls)));
+    const cards = div(layout, ...together.map((move) => moveCard(game, move, events, calls)));
+    return isDeliberation ? [make("h3", { className: "turn muted" }, `Turn ${step + 1}`), cards] : [cards];
   });
   return [heading, ...steps, payoffs(game, events) || ""];
 }
@@ -262,6 +268,8 @@ function show() {
   if (view === "transcripts") void showTranscript();
 }
 
+// Some browsers list their voices only a while after they are first asked.
+if ("speechSynthesis" in window) speechSynthesis.getVoices();
 addEventListener("hashchange", show);
 addEventListener("keydown", (press) => {
   const [way, place] = [{ ArrowLeft: -1, ArrowRight: 1 }[press.key], current()];

@@ -40,6 +40,7 @@ impl Entry {
             .zip(1..)
             .flat_map(|(scene, round)| scene.marks.iter().map(move |&mark| (mark, round)));
         let unread = game
+            .history
             .moves
             .iter()
             .filter(|played| played.origin != Origin::FirstReply)
@@ -56,7 +57,7 @@ impl Entry {
             arm: cell.group.arm.clone(),
             seed: cell.seed,
             replicate: cell.replicate,
-            rounds: game.moves.last().map_or(0, |played| played.turn.round),
+            rounds: game.history.moves.last().map_or(0, |played| played.turn.round),
             marks,
             packed: is_wanted.then(|| pack(&transcript(game, report))),
             matches_result: report.results.get(cell).is_none_or(agrees),
@@ -80,7 +81,7 @@ fn transcript(game: &Played, report: &Report) -> Value {
             (0..game.seats.len()).filter(|&seat| event.audience.includes(seat)).collect();
         let altered: Value = audience
             .iter()
-            .filter_map(|&seat| Some(json!({"to": seat, "text": game.altered.get(&(place, seat))?})))
+            .filter_map(|&seat| Some(json!({"to": seat, "text": game.history.altered.get(&(place, seat))?})))
             .collect();
         let Event { round, step, sender, channel, topic, about, text, .. } = event;
         json!({"round": round, "step": step, "seat": sender, "channel": channel, "topic": topic, "about": about, "text": text, "audience": audience, "altered": altered})
@@ -99,8 +100,8 @@ fn transcript(game: &Played, report: &Report) -> Value {
     };
     json!({
         "seats": game.seats,
-        "moves": game.moves.iter().map(played).collect::<Value>(),
-        "events": game.log.iter().enumerate().map(event).collect::<Value>(),
+        "moves": game.history.moves.iter().map(played).collect::<Value>(),
+        "events": game.history.log.iter().enumerate().map(event).collect::<Value>(),
         "calls": game.calls.iter().map(call).collect::<Value>(),
         "scenes": game.story.scenes,
         "tables": game.story.tables,

@@ -27,13 +27,13 @@ pub fn answers(report: &Report) -> Vec<Answer> {
             (Some(false), format!("Edited at {}", stored.edits.join(", ")))
         }
         Origin::Col => {
-            let dated = if report.has_timestamp { "with a timestamp" } else { "no outside timestamp" };
+            let dated = format!("with {}", report.timestamp.as_deref().unwrap_or("no outside timestamp"));
             (
                 Some(true),
                 format!(
-                    "Intact, {}; {}, {dated}",
+                    "Intact ({}). Made {}, {dated}",
                     short(&stored.first.registration_sha256),
-                    stored.first.registered_utc
+                    stored.first.registered_utc.replace('T', " ").replace('Z', " UTC")
                 ),
             )
         }
@@ -112,7 +112,7 @@ fn gating(report: &Report) -> (Option<bool>, String) {
 
 fn doubts(report: &Report) -> (Option<bool>, String) {
     let Some(diagnosis) = &report.stored.registration.diagnosis else {
-        return (None, "Unknown: no diagnosis was registered (--diagnose)".into());
+        return (None, "Unknown: no diagnosis was registered".into());
     };
     let doubts: Vec<String> = diagnosis.agents.iter().filter_map(|(name, agent)| agent.doubt(name)).collect();
     let cleared = format!("None of the known agents, in {} simulated studies each", diagnosis.replications);

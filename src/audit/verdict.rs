@@ -1,0 +1,67 @@
+//! Does the written verdict follow from the stored results and rules?
+
+use super::{Finding, failed, ok, unchecked};
+use crate::report::Report;
+use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Stored, Suite, VERDICT_JSON, VERDICT_MD};
+use crate::verdict::first_difference;
+use serde_json::{Value, json};
+
+/// What holds under any code. Later code may word its warnings otherwise, and add fields.
+const FINDINGS: [&str; 7] =
+    ["stub", "complete", "games_played", "predictions", "estimates", "menu", "as_registered"];
+
+pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
+    let Some(written) = written else { return unchecked("none has been written") };
+    let Ok(report) = Report::new(suite, stored) else {
+        return unchecked("it needs the files above to be whole");
+    };
+    let now = report.json();
+    let (seen, inputs) = (&written["inputs"], &now["inputs"]);
+    let same_code = written["code_sha256"] == now["code_sha256"];
+    let is_current = same_code && seen == inputs;
+    if is_current {
+        let (found, expected) = (suite.read(VERDICT_MD)?.unwrap_or_default(), report.markdown());
+        if !found.lines().eq(expected.lines()) {
+            let line = 1 + found
+                .lines()
+                .zip(expected.lines())
+                .take_while(|(found, expected)| found == expected)
+                .count();
+            return failed(format!(
+                "{VERDICT_MD}:{line}: this is not what the stored results and rules give"
+            ));
+        }
+    } else if written["markdown_sha256"] != json!(suite.digest(VERDICT_MD)?) {
+        return failed(format!("{VERDICT_MD}: it is not the text that was written with {VERDICT_JSON}"));
+    }
+    let has_grown = |file: &str| {
+        seen[file]["rows"].as_u64().is_some_and(|then| Some(then) < inputs[file]["rows"].as_u64())
+    };
+    let has_more_games =
+        written["games_played"].as_u64().is_some_and(|then| Some(then) < now["games_played"].as_u64());
+    if has_grown(AMENDMENTS) || (written["complete"] == false && (has_grown(JOURNAL) || has_more_games)) {
+        return unchecked("it is older than the data or the last amendment; `col verdict` writes it again");
+    }
+    if let Some(file) = [ARMS, MENU].into_iter().chain(ORIGINALS).find(|file| seen[file] != inputs[file]) {
+        return failed(format!("{file}: it is not the file that {VERDICT_JSON} was made with"));
+    }
+    let fields = now
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(field, _)| is_current || FINDINGS.contains(&field.as_str()));
+    for (field, value) in fields {
+        let missing = || same_code.then(|| first_difference(value, &written[field])).flatten();
+        if let Some(path) = first_difference(&written[field], value).or_else(missing) {
+            let doubt = if same_code {
+                ""
+            } else {
+                ", as this code reads them; other code wrote it, so try that too"
+            };
+            return failed(format!(
+                "{VERDICT_JSON}: {field}{path} does not follow from the stored results and rules{doubt}"
+            ));
+        }
+    }
+    ok("it follows from the stored results and rules")
+}
