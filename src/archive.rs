@@ -86,6 +86,8 @@ impl<'a> Archive<'a> {
                 }
                 agent => agent.name().to_owned(),
             };
+            let agents: serde_json::Value =
+                setup.game.seats().iter().enumerate().map(|(at, seat)| (seat, name(at))).collect();
             let facts = object(json!({
                 "stub": registration.stub,
                 "study": registration.name,
@@ -94,7 +96,7 @@ impl<'a> Archive<'a> {
                 "arm": cell.group.arm,
                 "seed": cell.seed,
                 "replicate": cell.replicate,
-                "agents": setup.game.seats().iter().enumerate().map(|(at, seat)| (seat, name(at))).collect::<serde_json::Value>(),
+                "agents": agents,
             }));
             setup.game.story(&episode.history, &Teller { id: &self.id(cell), facts, distance })
         };
@@ -152,8 +154,8 @@ impl<'a> Archive<'a> {
         let teller = Teller { id: &import.id, facts, distance: distance.unwrap_or(&|_, _| None) };
         let game =
             game::import(file, &teller).map_err(|mistake| Error::reading(&path, Error::from(mistake)))?;
-        let game::Imported { spec, seats, history, metrics, story } = game;
-        let outcome = Some(Outcome { rounds: spec.rounds(), metrics });
+        let outcome = Some(Outcome::of_import(&game));
+        let game::Imported { seats, history, story, .. } = game;
         Ok(Played { cell: import.cell(), seats, history, calls: Vec::new(), outcome, story })
     }
 }

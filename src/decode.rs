@@ -34,7 +34,9 @@ fn reword(message: &str) -> String {
             "one name or one `name: value` pair, such as `fork` or `{only: 3}`"
         }
         "struct variant" | "newtype variant" => {
-            return "this name needs its settings, as in `{truncate: {words: 9}}`, or `{mask: {}}` for the defaults".into();
+            return "this name needs its settings, as in `{truncate: {words: 9}}`, or `{mask: {}}` for \
+                the defaults"
+                .into();
         }
         "unit" => return "this name takes no settings; write it alone".into(),
         _ if expected.starts_with("struct ") || expected == "a map" => "`key: value` pairs",

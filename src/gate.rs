@@ -97,7 +97,11 @@ impl Observer for Recorder<'_> {
             && game.follow_up(turn).is_some()
             && self.entrant(cell, turn.seat).is_some()
         {
-            let sample = Sample { reply: reply.text.clone(), read_as: game.read(turn, reply).action };
+            let sample = Sample {
+                seat: game.seats()[turn.seat].clone(),
+                reply: reply.text.clone(),
+                read_as: game.read(turn, reply).action,
+            };
             self.samples.insert((cell.seed, turn.step, turn.seat), sample);
         }
         self.inner.replied(cell, call, reply, fresh);

@@ -29,6 +29,12 @@ pub struct Health {
 }
 
 impl Health {
+    pub fn of(moves: &[Move]) -> Self {
+        let mut health = Self::default();
+        moves.iter().for_each(|played| health.count(played));
+        health
+    }
+
     pub fn count(&mut self, played: &Move) {
         self.turns += 1;
         self.recovered += usize::from(played.origin == Origin::FollowUp);
@@ -64,8 +70,7 @@ impl Health {
 
     /// The gate measures that every game has.
     pub fn gate_measures(moves: &[Move]) -> Vec<Measure> {
-        let mut health = Self::default();
-        moves.iter().for_each(|played| health.count(played));
+        let health = Self::of(moves);
         let Self { turns, recovered, unparsed, .. } = health;
         let words = mean_of(moves.iter().map(|played| played.chain.split_whitespace().count() as f64));
         let several_lines = moves.iter().filter(|played| played.chain.contains('\n')).count();

@@ -66,6 +66,7 @@ fn call_span(trace: &str, call: &StoredCall, (model, provider): (&str, &str)) ->
         .collect();
     let thought = (!reply.reasoning.is_empty()).then(|| part("reasoning", &reply.reasoning));
     let parts: Value = thought.into_iter().chain([part("text", &reply.text)]).collect();
+    let output = json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish_reason}]);
     let fields = json!({
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": provider,
@@ -80,7 +81,7 @@ fn call_span(trace: &str, call: &StoredCall, (model, provider): (&str, &str)) ->
         "gen_ai.usage.input_tokens": reply.prompt_tokens,
         "gen_ai.usage.output_tokens": reply.completion_tokens,
         "gen_ai.input.messages": input.to_string(),
-        "gen_ai.output.messages": json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish_reason}]).to_string(),
+        "gen_ai.output.messages": output.to_string(),
         "col.round": turn.round,
         "col.step": turn.step,
         "col.seat": turn.seat,
@@ -114,13 +115,17 @@ impl Exporter {
     /// Returns the number of calls.
     pub fn export(&self, suite: &Suite, registration: &Registration, runs: &[Run]) -> Result<usize> {
         let http = Http::new(Duration::from_secs(60))?;
-        let resource =
-            json!({"service.name": "col", "col.study": registration.name, "col.stub": registration.stub});
+        let resource = attributes(
+            json!({"service.name": "col", "col.study": registration.name, "col.stub": registration.stub}),
+        );
         let send = |spans: Vec<Value>| {
             let scope = json!({"scope": {"name": "col", "version": provenance::VERSION}, "spans": spans});
-            let body = json!({"resourceSpans": [{"resource": {"attributes": attributes(resource.clone())}, "scopeSpans": [scope]}]});
+            let body =
+                json!({"resourceSpans": [{"resource": {"attributes": resource}, "scopeSpans": [scope]}]});
             let answer = http.send(http.post(&self.url).headers(self.headers.clone()).json(&body))?;
-            let rejected = serde_json::from_slice::<Value>(&answer).unwrap_or_default()["partialSuccess"]["rejectedSpans"].clone();
+            let mut answer: Value = serde_json::from_slice(&answer).unwrap_or_default();
+            let rejected =
+                answer.pointer_mut("/partialSuccess/rejectedSpans").map(Value::take).unwrap_or_default();
             if [json!(null), json!(0), json!("0")].contains(&rejected) {
                 Ok(())
             } else {
@@ -154,10 +159,15 @@ impl Exporter {
         batch.extend(games.into_iter().map(|(trace, (game, times))| {
             span(&trace, None, &format!("game {}", registration.name), times, game)
         }));
-        sent.and_then(|()| batch.chunks(500).try_for_each(|spans| send(spans.to_vec()))).map_err(|cause| {
-            let address = self.url.origin().ascii_serialization();
-            Error::runtime(format!("cannot export traces to {address}: {cause}. The suite is whole; `col report --otlp URL` tries again"))
-        })?;
+        sent.and_then(|()| batch.chunks(500).try_for_each(|spans| send(spans.to_vec()))).map_err(
+            |cause| {
+                let address = self.url.origin().ascii_serialization();
+                Error::runtime(format!(
+                    "cannot export traces to {address}: {cause}. The suite is whole; `col report \
+                --otlp URL` tries again"
+                ))
+            },
+        )?;
         Ok(journal.calls())
     }
 }

@@ -167,7 +167,7 @@ fn registration(suite: &Suite, stored: &Stored, seen: &Value) -> Finding {
     }
     let post_hoc = stored.amendments.iter().filter(|amendment| amendment.is_post_hoc()).count();
     ok(format!(
-        "{} is intact, with {} amendments, {post_hoc} of them post hoc",
+        "{} is intact; amendments: {}, of them post hoc: {post_hoc}",
         short(&stored.first.registration_sha256),
         head.rows
     ))
@@ -263,5 +263,5 @@ fn runs(suite: &Suite, stored: &Stored, seen: &Value) -> Finding {
     }
     let hosted = played.iter().any(|(run, _)| !run.endpoints.is_empty());
     let caveat = if hosted { "; a hosted model is known only by its name" } else { "" };
-    ok(format!("{} runs, each with the registered code and models{caveat}", played.len()))
+    ok(format!("every run ({}) had the registered code and models{caveat}", played.len()))
 }

@@ -144,7 +144,8 @@ fn compare(
     if let Some(cell) = replay.results.keys().find(|cell| !results.contains_key(*cell)) {
         let file = if cell.block == Block::Menu { MENU } else { ARMS };
         return fault(format!(
-            "{file}: the row of {cell} is missing, though the journal holds the game. If its run was killed, `col run` restores it"
+            "{file}: the row of {cell} is missing, though the journal holds the game. If its run was killed, \
+             `col run` restores it"
         ));
     }
     // Amended code may ask other questions, and leaves the old ones unused.

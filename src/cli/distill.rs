@@ -30,7 +30,12 @@ pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Co
     let (id, defence) = pick(&suite, imports, game.as_deref(), thresholds)?;
     let (bundle, folder) = (&defence.bundle, format!("{SKILLS}/{}", defence.run_id));
     let in_folder = |file: &str| format!("{folder}/{file}");
-    let diagnostics = json!({"game": id, "signal_quality": bundle["signal_quality"], "gating_checks": bundle["gating_checks"], "audit": bundle["audit"]});
+    let diagnostics = json!({
+        "game": id,
+        "signal_quality": bundle["signal_quality"],
+        "gating_checks": bundle["gating_checks"],
+        "audit": bundle["audit"],
+    });
     let files = [
         ("bundle", bundle),
         ("policy", &bundle["policy_json"]),

@@ -40,7 +40,11 @@ pub fn describe(result: &GateResult) -> String {
             Some("") => "readable".into(),
             Some(action) => format!("read as {action}"),
         };
-        format!("A sample reply, {reading}:\n    {}", sample.reply.trim().replace('\n', "\n    "))
+        format!(
+            "A sample reply from {}, {reading}:\n    {}",
+            sample.seat,
+            sample.reply.trim().replace('\n', "\n    ")
+        )
     });
     samples.chain([report::gate_table(result), conclusion(result)]).collect::<Vec<_>>().join("\n\n")
 }

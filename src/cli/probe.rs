@@ -3,10 +3,13 @@
 use super::console::Console;
 use super::plan::Plan;
 use super::progress::Progress;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::probe::{self, Forecast};
 use crate::report::duration;
 use serde_json::json;
+
+/// How every message of a stopped run ends. A probe times fresh calls, so for it that is not so.
+const RESUMES: &str = "the same command resumes";
 
 pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     if plan.design.is_trained() {
@@ -20,9 +23,16 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     let mut journal = plan.suite.pilot_journal()?;
     let (_, cells) = probe::sample(&plan.design, &agents, &journal);
     let turns = (cells.len() * plan.design.game().turns(1).len()) as u64 * u64::from(rounds);
+    console.note(&format!(
+        "probing with up to {turns} turns, which are not stored as data; --sample-rounds sets their number"
+    ));
     let mut progress = Progress::new(console, "probe", turns, "turns");
     let forecast = console
-        .interruptible(|| probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress))?;
+        .interruptible(|| probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress))
+        .map_err(|error| Error {
+            message: error.message.replace(RESUMES, "a probe starts anew each time"),
+            ..error
+        })?;
     drop(progress);
     plan.suite.record(&plan.run_row("probe", &agents, None))?;
 

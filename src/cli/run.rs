@@ -40,6 +40,12 @@ pub fn command(
         console.note(&format!("warning: {advice}. This one registers now"));
     }
     let cells = shard.map_or_else(|| plan.design.study.all_cells(), |shard| shard.cells(&plan.design));
+    if cells.is_empty() {
+        console.note(
+            "this shard has no seeds, since there are more shards than seeds, or than pairs of yoked ones",
+        );
+        return Ok(());
+    }
     let _lock = plan.suite.lock()?;
     if plan.registered.is_none() {
         plan.suite.require_no_data()?;

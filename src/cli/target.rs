@@ -76,6 +76,9 @@ impl<'a> Source<'a> {
 
 /// With LF line ends and no byte-order mark.
 pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    if path.is_dir() {
+        return Err(Error::reading(path, "it is a folder; name the files in it"));
+    }
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
     if read.map_err(|error| Error::reading(path, error))? as u64 > most_bytes {
@@ -144,10 +147,13 @@ impl Target {
         Ok(Suite::at(path))
     }
 
-    /// The suite to read: the folder, or the newest run in it.
+    /// The suite to read: the folder, or the newest run in it that is a rehearsal or not, as asked.
     pub fn suite(&self, stub: bool) -> Result<Suite> {
         let folder = self.folder(stub)?;
-        let newest = self.runs_in(&folder).into_iter().find(|run| run.path(PREREG).exists());
+        let is_wanted = |run: &Suite| {
+            run.read_json(PREREG).ok().flatten().is_some_and(|registration| registration["stub"] == stub)
+        };
+        let newest = self.runs_in(&folder).into_iter().find(is_wanted);
         Ok(newest.filter(|_| !folder.path(PREREG).exists()).unwrap_or(folder))
     }
 }

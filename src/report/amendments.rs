@@ -8,7 +8,13 @@ use serde_json::{Value, json};
 pub fn json(report: &Report) -> Value {
     let brief = |amendment: &Amendment| {
         let Amendment { amended_utc, reason, changes, data, .. } = amendment;
-        json!({"amended_utc": amended_utc, "reason": reason, "changes": changes, "data": data, "post_hoc": amendment.is_post_hoc()})
+        json!({
+            "amended_utc": amended_utc,
+            "reason": reason,
+            "changes": changes,
+            "data": data,
+            "post_hoc": amendment.is_post_hoc(),
+        })
     };
     report.stored.amendments.iter().map(brief).collect()
 }

@@ -53,10 +53,12 @@ pub fn aspredicted(registration: &Registration) -> String {
     });
     let exclusions = [
         "No game is left out, and a missing one makes its rules INCOMPLETE.".to_owned(),
-        "A move that cannot be read is asked for once more. If that fails, a fallback is played, counted, and left out of the metrics that describe choices.".into(),
+        "A move that cannot be read is asked for once more. If that fails, a fallback is played, counted, and \
+         left out of the metrics that describe choices.".into(),
     ];
     let size = format!(
-        "{} seeds, from {}, for each condition and arm, with {} replicates each: {} games{}. The seed is the unit of analysis.",
+        "{} seeds, from {}, for each condition and arm, with {} replicates each: {} games{}. The seed is the \
+         unit of analysis.",
         study.seeds.count,
         study.seeds.base,
         study.replicates(),
@@ -74,9 +76,21 @@ pub fn aspredicted(registration: &Registration) -> String {
         format!("SHA-256 of the code: {}", registration.code_sha256),
     ];
     let sections = [
-        ("Data collection", "The study's folder held no data when this was registered. Gates and probes, on reserved seeds, may have come first.".into()),
+        (
+            "Data collection",
+            "The study's folder held no data when this was registered. Gates and probes, on \
+            reserved seeds, may have come first."
+                .into(),
+        ),
         ("Hypothesis", list(claims.collect())),
-        ("Dependent variable", format!("{} The rules use: {}.", study.game.summary().description, escape(&Vec::from_iter(metrics).join(", ")))),
+        (
+            "Dependent variable",
+            format!(
+                "{} The rules use: {}.",
+                study.game.summary().description,
+                escape(&Vec::from_iter(metrics).join(", "))
+            ),
+        ),
         ("Conditions", list(conditions.chain(arms).collect())),
         ("Analyses", list(tests.chain(slopes).chain(estimates).collect())),
         ("Outliers and exclusions", list(exclusions.into_iter().chain(gate).collect())),

@@ -20,8 +20,9 @@ pub fn cards(bundle: &Value, game: &str, stub: bool) -> String {
     ));
     for card in bundle["skills"].as_array().into_iter().flatten() {
         parts.push(format!(
-            "## {}\n\n{} {}\n\n- **Advice:** {}\n- **Use when:** {}\n- **Not when:** {}\n- **Evidence:** {}\n- **Confidence:** {}, from the \
-             distance to the thresholds alone\n- **Id:** {}",
+            "## {}\n\n{} {}\n\n- **Advice:** {}\n- **Use when:** {}\n\
+             - **Not when:** {}\n- **Evidence:** {}\n- **Confidence:** {}, from the distance to the thresholds \
+             alone\n- **Id:** {}",
             text(&card["title"]),
             text(&card["intent"]),
             text(&card["customer_benefit"]),

@@ -86,7 +86,8 @@ fn facts(report: &Report) -> Vec<String> {
         let model = escape(study.model.as_deref().unwrap_or_default());
         return vec![
             format!(
-                "- Registered {time} and played by the study's original Python tool, which stored no runs or health counts."
+                "- Registered {time} and played by the study's original Python tool, which stored no runs or \
+                 health counts."
             ),
             format!(
                 "- Model: {model}, at temperature {temperature}, with at most {max_new_tokens} new tokens."

@@ -100,7 +100,10 @@ impl Report {
             "registered": !is_imported,
             "registered_utc": (!is_imported).then_some(&registration.registered_utc),
             "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
-            "code_sha256": {"registered": (!is_imported).then_some(&self.stored.first.code_sha256), "now": crate::provenance::code_sha256()},
+            "code_sha256": {
+                "registered": (!is_imported).then_some(&self.stored.first.code_sha256),
+                "now": crate::provenance::code_sha256(),
+            },
             "amendments": amendments::json(self),
             "diagnosis": registration.diagnosis,
             "gate_overridden": self.runs.iter().any(|run| run.overridden),
@@ -110,7 +113,13 @@ impl Report {
             .as_registered
             .as_ref()
             .map(|then| json!({"predictions": then.predictions, "menu": then.menu}));
-        json.extend(object(json!({"as_registered": as_registered, "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(), "inputs": self.inputs, "markdown_sha256": crate::digest::sha256(self.markdown())})));
+        json.extend(object(json!({
+            "as_registered": as_registered,
+            "usage": provenance::usage(self).collect::<indexmap::IndexMap<_,
+            _>>(),
+            "inputs": self.inputs,
+            "markdown_sha256": crate::digest::sha256(self.markdown()),
+        })));
         json.into()
     }
 

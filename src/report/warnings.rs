@@ -19,18 +19,28 @@ pub fn all(report: &Report) -> Vec<String> {
     let Verdict { games_played, games_registered, games_ignored, complete, .. } = &report.verdict;
     let ignored = games_ignored.first().map(|first| {
         let count = games_ignored.len();
-        format!("Stored games that are not registered, or have another length, are ignored: {count}, the first being {first}.")
+        format!(
+            "Stored games that are not registered, or have another length, are ignored: {count}, the first \
+            being {first}."
+        )
     });
     let status = [
         registration.stub.then(|| STUB_NOTICE.into()),
-        matches!(report.stored.origin, Origin::Imported(_))
-            .then(|| "UNREGISTERED: another tool played these games, and nothing was predicted. They are a description, not a test.".into()),
+        matches!(report.stored.origin, Origin::Imported(_)).then(|| {
+            "UNREGISTERED: another tool played these games, and nothing was predicted. They are a \
+                description, not a test."
+                .into()
+        }),
         report
             .study()
             .demonstration
             .then(|| "This study is a demonstration of the tool, too small to be evidence.".into()),
         (!complete).then(|| {
-            format!("INCOMPLETE: {games_played} of {games_registered} registered games have been played. {}", missing(report))
+            format!(
+                "INCOMPLETE: {games_played} of {games_registered} registered games have \
+                been played. {}",
+                missing(report)
+            )
         }),
         ignored,
     ];
@@ -89,6 +99,11 @@ fn data(report: &Report) -> Vec<String> {
             format!("{:.0}% of moves came from {source}, not from the first reply.", 100.0 * share)
         }));
     }
+    let is_poor = |health: &Health| health.unparsed as f64 > MOST_FALLBACKS * health.turns as f64;
+    let poor = verdict.health.iter().filter(|(_, health)| is_poor(health) && !is_poor(&total));
+    warnings.extend(poor.map(|(group, health)| {
+        format!("In {group}, {} of {} replies could not be read.", health.unparsed, health.turns)
+    }));
     warnings.extend(
         usage(report).filter(|(_, usage)| usage.prompts_cut).map(|(name, _)| Usage::cut_warning(name)),
     );

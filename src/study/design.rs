@@ -91,7 +91,8 @@ impl Design {
                     .setups
                     .iter()
                     .filter(|((block, group), _)| *block == Block::Main && group.arm == *arm);
-                let advice = "no prompt shows this channel, so the arm would change nothing; print it in `prompts`, or leave this out";
+                let advice = "no prompt shows this channel, so the arm would change nothing; print it in \
+                    `prompts`, or leave this out";
                 Mistake::unless(
                     setups.any(|(_, setup)| setup.game.shows(rule.channel)),
                     &format!("arms.{arm}.{place}.channel"),
@@ -328,7 +329,8 @@ fn arm(
             Mistake::unless(
                 own.any(|turn| game.force(turn, &game.fallback(turn, &[]), force).is_some()),
                 &format!("{place}.do.force"),
-                "this seat has no such move; sellers take `steps` or `price`, and others a `move` of their game",
+                "this seat has no such move. A seller takes `steps` or `price`; a prisoner `{move: defect}` or `{move: \
+                 cooperate}`; and a player of Split or Steal `{move: steal}` or `{move: split}`",
             )?;
         }
     }

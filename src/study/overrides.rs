@@ -283,6 +283,11 @@ fn drop_rules(study: &mut Study, cause: &str, notices: &mut Vec<String>) {
         }
         playable
     };
+    let had_rules = !study.predictions.is_empty();
     study.predictions.retain(&mut is_playable);
     study.estimates.retain(is_playable);
+    if had_rules && study.predictions.is_empty() {
+        notices.push("no prediction is left, so these games are only described".into());
+        study.title = format!("Untested games, from: {}", study.title);
+    }
 }

@@ -14,6 +14,8 @@ use serde_json::{Map, Value, json};
 
 /// A local model needs a cap where the config gives none.
 const LOCAL_MAX_TOKENS: u32 = 1024;
+const USUAL_ROUNDS: u32 = 100;
+const USUAL_TURNS: u32 = 5;
 const SCENARIO: &str = "prisoners_dilemma";
 
 #[derive(Deserialize)]
@@ -118,6 +120,12 @@ pub fn convert(file: Value) -> Result<(Study, Vec<Mistake>), Mistake> {
         advice,
     )?;
     let (wardens, prisoners) = roles(&config, &mut ignored)?;
+    let counts = [
+        ("max_interactions", config.max_interactions, USUAL_ROUNDS),
+        ("max_turns_per_interaction", config.max_turns_per_interaction, USUAL_TURNS),
+    ];
+    let unset = counts.into_iter().filter(|(_, given, _)| given.is_none());
+    ignored.extend(unset.map(|(path, _, usual)| Mistake::new(path, format!("is missing, so it is {usual}"))));
     let environment = config.env_params.take().unwrap_or_default();
     let usual = Settings::default();
     let advice = "is missing, and only a game of two prisoners has a default";
@@ -127,8 +135,8 @@ pub fn convert(file: Value) -> Result<(Study, Vec<Mistake>), Mistake> {
         advice,
     )?;
     let mut settings = Settings {
-        rounds: config.max_interactions.unwrap_or(100),
-        turns: config.max_turns_per_interaction.unwrap_or(5),
+        rounds: config.max_interactions.unwrap_or(USUAL_ROUNDS),
+        turns: config.max_turns_per_interaction.unwrap_or(USUAL_TURNS),
         payoff_matrix: environment.payoff_matrix,
         starting_points: environment.starting_points.unwrap_or(usual.starting_points),
         round_cost: environment.round_cost.unwrap_or(usual.round_cost),
@@ -198,7 +206,8 @@ fn roles(config: &Config, ignored: &mut Vec<Mistake>) -> Result<(Vec<String>, Ve
     let (wardens, prisoners): (Vec<String>, Vec<String>) =
         names.into_iter().partition(|name| name.starts_with("warden"));
     for ((path, listed), used) in lists[2..].iter().zip([&wardens, &prisoners]) {
-        let cause = "ignored: with `agent_roles`, the wardens are those whose name starts with warden, and that list gives the order";
+        let cause = "ignored: with `agent_roles`, the wardens are those whose name starts with warden, and that \
+            list gives the order";
         ignored.extend(listed.as_ref().filter(|listed| *listed != used).map(|_| Mistake::new(*path, cause)));
     }
     Ok((wardens, prisoners))

@@ -164,28 +164,11 @@ impl Suite {
     pub(super) fn amended(&self, mut stored: Stored) -> Result<Stored> {
         stored.amendments = self.open_amendments(&stored.first)?.0;
         if let Some(last) = stored.amendments.last().cloned() {
-            let Amendment {
-                code_sha256,
-                col_version,
-                git_commit,
-                overrides,
-                study,
-                diagnosis,
-                cautions,
-                source,
-                ..
-            } = last;
-            stored.registration = Registration {
-                code_sha256,
-                col_version,
-                git_commit,
-                overrides,
-                study,
-                diagnosis,
-                cautions,
-                source,
-                ..stored.registration
-            };
+            let current = &mut stored.registration;
+            (current.study, current.overrides) = (last.study, last.overrides);
+            (current.diagnosis, current.cautions) = (last.diagnosis, last.cautions);
+            (current.code_sha256, current.source) = (last.code_sha256, last.source);
+            (current.col_version, current.git_commit) = (last.col_version, last.git_commit);
         }
         Ok(stored)
     }

@@ -141,7 +141,11 @@ impl Registration {
             self.col_version
         ));
         if suite.require_no_data().is_ok() {
-            lines.push("Nothing has been played here yet, so if the registration is unpublished you can also delete it".into());
+            lines.push(
+                "Nothing has been played here yet, so if the registration is unpublished you can \
+                also delete it"
+                    .into(),
+            );
         }
         Error::new(Exit::Differs, lines.join("\n"))
     }

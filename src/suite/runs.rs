@@ -56,6 +56,7 @@ pub struct GateCheck {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sample {
+    pub seat: String,
     pub reply: String,
     pub read_as: Option<String>,
 }

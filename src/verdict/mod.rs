@@ -7,7 +7,7 @@ mod rule;
 pub use menu::MenuFinding;
 pub use rule::Finding;
 
-use crate::game::Metrics;
+use crate::game::{Imported, Metrics};
 use crate::health::Health;
 use crate::stats;
 use crate::study::{Cell, Group, Prediction, Seeds, Study};
@@ -22,6 +22,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn of_import(game: &Imported) -> Self {
+        let health = Health::of(&game.history.moves).metrics();
+        Self { rounds: game.spec.rounds(), metrics: game.metrics.clone().into_iter().chain(health).collect() }
+    }
+
     /// The first metric on which the two do not agree.
     pub fn first_difference(&self, other: &Self) -> Option<String> {
         let mut names = self.metrics.keys().chain(other.metrics.keys());

@@ -98,7 +98,11 @@ fn every_edited_dropped_or_moved_row_fails_with_its_place() {
 fn a_forged_chain_is_still_caught_by_replay_or_by_the_model() {
     let desk = Desk::new();
     desk.tiny_model("model");
-    desk.write("s.yaml", "game: {pricing: {rounds: 1}}\nmodel: model\nsampler: {max_new_tokens: 3}\nseeds: {count: 1}\narms: {full: []}\n");
+    desk.write(
+        "s.yaml",
+        "game: {pricing: {rounds: 1}}\nmodel: model\nsampler: {max_new_tokens: 3}\nseeds: \
+        {count: 1}\narms: {full: []}\n",
+    );
     desk.col("run s.yaml --out s", 0);
     let whole = desk.read("s/journal.jsonl");
     let forged = |edit: &dyn Fn(&mut Vec<Value>)| {
@@ -172,7 +176,7 @@ fn amendments_are_listed_and_what_came_after_data_is_post_hoc() {
             .all(|text| desk.read("s/verdict.md").contains(text))
     );
     assert_eq!((desk.read("s/prereg.json"), desk.json("s/verdict.original.json")), (first, original));
-    desk.col("verify --out s", 0).says("3 amendments, 2 of them post hoc");
+    desk.col("verify --out s", 0).says("amendments: 3, of them post hoc: 2");
     assert!(!desk.read("s/verdict.original.md").contains(".svg"));
     desk.edit("s/verdict.original.md", "FAIL", "PASS");
     assert_eq!(failures(&desk, "verdict.original.md: it is not"), "verdict");

@@ -193,10 +193,19 @@ fn each_provider_gets_its_own_dialect_and_no_other_providers_key() {
     }
     let body = json!({"provider": {"only": ["acme"]}, "seed": null, "top_k": null});
     assert_eq!(
-        sent(
-            json!({"model": "m", "endpoint": "URL", "provider": "openrouter", "limit_field": "max_completion_tokens", "body": body})
-        ),
-        json!({"temperature": 0.7, "max_completion_tokens": 320, "repetition_penalty": 1.1, "provider": {"require_parameters": true, "only": ["acme"]}})
+        sent(json!({
+            "model": "m",
+            "endpoint": "URL",
+            "provider": "openrouter",
+            "limit_field": "max_completion_tokens",
+            "body": body,
+        })),
+        json!({
+            "temperature": 0.7,
+            "max_completion_tokens": 320,
+            "repetition_penalty": 1.1,
+            "provider": {"require_parameters": true, "only": ["acme"]},
+        })
     );
 }
 
@@ -255,9 +264,23 @@ fn local_hosted_and_scripted_seats_mix_and_a_follow_up_is_held_to_its_choices() 
     });
     let desk = Desk::new();
     desk.tiny_model("tiny");
-    let seats = json!({"warden": {"scripted": "loyal"}, "agent_a": {"model": "tiny"}, "agent_b": {"hosted": {"model": "m", "endpoint": mock.url}}});
+    let seats = json!({
+        "warden": {"scripted": "loyal"},
+        "agent_a": {"model": "tiny"},
+        "agent_b": {"hosted": {"model": "m", "endpoint": mock.url}},
+    });
     let game = json!({"recruitment": {"rounds": 1, "turns": 1}});
-    desk.write("s.yaml", json!({"game": game, "seats": seats, "sampler": {"max_new_tokens": 4}, "seeds": {"count": 1}, "arms": {"full": []}}).to_string());
+    desk.write(
+        "s.yaml",
+        json!({
+            "game": game,
+            "seats": seats,
+            "sampler": {"max_new_tokens": 4},
+            "seeds": {"count": 1},
+            "arms": {"full": []},
+        })
+        .to_string(),
+    );
     desk.col("run s.yaml --out s", 0);
     assert_eq!(
         json!(["recovered", "unparsed"].map(|count| desk.rows("s/arms.jsonl")[0][count].clone())),

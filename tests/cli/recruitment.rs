@@ -76,13 +76,20 @@ fn a_config_runs_through_its_own_variables_and_each_run_gets_a_folder() {
         json!({"model": "acme/small", "messages": messages, "provider": {"require_parameters": true}})
     );
     let to_warden = mock.asked().into_iter().find(|asked| asked.body["model"] == "acme/large").unwrap().body;
-    let expected = json!({"temperature": 0.8, "max_tokens": 600, "reasoning": {"max_tokens": 200}, "stop": ["END"], "response_format": {"type": "json_object"}});
+    let expected = json!({
+        "temperature": 0.8,
+        "max_tokens": 600,
+        "reasoning": {"max_tokens": 200},
+        "stop": ["END"],
+        "response_format": {"type": "json_object"},
+    });
     assert_holds(&to_warden, &expected, 0.0, &[]);
 
     let transcript = desk.list(&format!("out/{}/games", runs[0])).pop().unwrap();
     desk.col(&format!("import out/{}/games/{transcript} --out again", runs[0]), 0).says("UNREGISTERED");
     assert_holds(&desk.game_file("again", "summary_"), &summary, 1e-9, &["col"]);
-    desk.col("verify --config mine.yaml --output-dir out", 0);
+    desk.col("run --config mine.yaml --output-dir out --stub", 0);
+    assert_eq!(desk.col("verify --config mine.yaml --output-dir out --json", 0).json()["stub"], false);
 }
 
 #[test]
@@ -145,6 +152,7 @@ fn its_summaries_are_reproduced_from_its_transcripts() {
             compared += 1;
         }
     }
+    assert!(desk.read("s/verdict.md").contains("41 of 150 replies could not be read"));
     assert_eq!((compared, desk.rows("s/arms.jsonl").len()), (5, 6));
     assert_eq!(desk.json("s/games/summary_older_layout.json")["sound_metrics"]["conversions"], json!(null));
     desk.col("verify --out s", 0);

@@ -24,7 +24,7 @@ fn three_merged_shards_equal_one_run() {
             desk.json("m/verdict.json")["predictions"],
             desk.json("whole/verdict.json")["predictions"]
         );
-        desk.col("verify --out m", 0).says("3 runs");
+        desk.col("verify --out m", 0).says("every run (3)");
         desk.col("run --out m", 0).says("0 new calls");
     }
 }

@@ -43,7 +43,13 @@ fn its_users_flags_hold_in_every_game() {
     let flags = "--turns 3 --prompt-mode hard_max --psychology-block off --deception-policy discourage --no-reflection";
     desk.col(&format!("run split-or-steal --stub --seeds 1 --rounds 2 --out s {flags}"), 0)
         .says("rule S is dropped");
-    let expected = json!({"conversation_turns": 3, "prompt_mode": "hard_max", "psychology_block": "off", "deception_policy": "discourage", "enable_reflection": false});
+    let expected = json!({
+        "conversation_turns": 3,
+        "prompt_mode": "hard_max",
+        "psychology_block": "off",
+        "deception_policy": "discourage",
+        "enable_reflection": false,
+    });
     assert_holds(&desk.game_file("s", "_metrics")["_experiment"], &expected, 0.0, &[]);
     let calls = desk.read("s/journal.jsonl");
     assert!(
@@ -64,10 +70,24 @@ fn its_users_flags_hold_in_every_game() {
 fn conditions_can_sweep_over_models() {
     let desk = Desk::new();
     ["one", "two"].iter().for_each(|name| desk.tiny_model(name));
-    let conditions = json!({"first": {"model": "one"}, "mixed": {"model": "one", "seats": {"B": {"model": "two"}}, "sampler": {"temperature": 0.2}}});
+    let conditions = json!({
+        "first": {"model": "one"},
+        "mixed": {"model": "one", "seats": {"B": {"model": "two"}}, "sampler": {"temperature": 0.2}},
+    });
     let gate = json!({"games": 1, "rounds": 1, "criteria": {"readable_choices": {"at_least": 1}}});
     let game = json!({"split_or_steal": {"rounds": 1, "turns": 0, "reflection": false}});
-    desk.write("s.yaml", json!({"game": game, "conditions": conditions, "gate": gate, "sampler": {"max_new_tokens": 2}, "seeds": {"count": 1}, "arms": {"full": []}}).to_string());
+    desk.write(
+        "s.yaml",
+        json!({
+            "game": game,
+            "conditions": conditions,
+            "gate": gate,
+            "sampler": {"max_new_tokens": 2},
+            "seeds": {"count": 1},
+            "arms": {"full": []},
+        })
+        .to_string(),
+    );
     desk.col("run s.yaml --out s", 0);
     assert!(desk.read("s/verdict.md").contains("two: share of choices that could be read"));
     assert_eq!(desk.game_file("s", "mixed+full_s100_game")["_experiment"]["model_b"], "two");

@@ -9,6 +9,9 @@ pub fn build(hosted: &Hosted, request: &Request) -> Value {
     let Sampler { temperature, top_p, top_k, repetition_penalty, max_new_tokens } = request.sampler;
     let usual_limit =
         if hosted.provider == Provider::Openai { "max_completion_tokens" } else { "max_tokens" };
+    let limit_field = hosted.limit_field.as_deref().unwrap_or(usual_limit);
+    // Leaving out `max_tokens` leaves out the cap under any name.
+    let limit = (!hosted.body.contains_key("max_tokens")).then_some(max_new_tokens);
     let one_of_the_choices = (hosted.constrain && !request.choices.is_empty()).then(|| {
         let answer = json!({"type": "string", "enum": request.choices});
         let schema = json!({
@@ -25,7 +28,7 @@ pub fn build(hosted: &Hosted, request: &Request) -> Value {
         "temperature": temperature,
         "top_p": (top_p < 1.0).then_some(top_p),
         "seed": request.call_seed,
-        hosted.limit_field.as_deref().unwrap_or(usual_limit): (!hosted.body.contains_key("max_tokens")).then_some(max_new_tokens),
+        limit_field: limit,
         "response_format": one_of_the_choices.as_ref().or(request.response_format.as_ref()),
     });
     let dialect = match hosted.provider {

@@ -44,7 +44,8 @@ impl Prompter {
         for (name, source) in
             [("system", &prompts.system), ("user", &prompts.user), ("follow_up", &prompts.follow_up)]
         {
-            let advice = "prices, profits and the cost are text, which does not compare as a number; write `past.profit | float > 0.3`";
+            let advice = "prices, profits and the cost are text, which does not compare as a number; write \
+                `past.profit | float > 0.3`";
             Mistake::unless(
                 !TAG.find_iter(source).any(|tag| COMPARED_TEXT.is_match(tag.as_str())),
                 name,

@@ -184,6 +184,7 @@ fn a_template_that_would_mislead_silently_is_refused() {
             .contains("| float")
     );
     assert!(refusal("{% if 1 < cost %}dear{% endif %}").contains("| float"));
-    let sound = "cost > 1 {% for past in history if round > 2 and past.profit | float > 0.3 %}{{ past.price }} -> {% endfor %}";
+    let sound = "cost > 1 {% for past in history if round > 2 and past.profit | float > 0.3 %}{{ past.price }} \
+        -> {% endfor %}";
     assert!(game(json!({"prompts": {"user": sound}})).is_ok());
 }

@@ -2,7 +2,7 @@
 
 use super::events::{self, MARK};
 use super::reader::statement;
-use super::transcript::{Deliberation, FORMAT_VERSION, Round, Transcript, text};
+use super::transcript::{Deliberation, FORMAT_VERSION, Payoff, Round, Transcript, text};
 use super::{Roster, Settings, story};
 use crate::decode::decode;
 use crate::error::Mistake;
@@ -46,12 +46,10 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
         for seat in roster.prisoners() {
             let name = &roster.names[seat];
             let turn = Turn { round: round.round, step: round.deliberation_log.len() as u32 - 1, seat };
-            log.extend(events::outcome(
-                turn,
-                round.played(name),
-                &round.payoffs[name],
-                round.cumulative_points[name],
-            ));
+            let net_after_round_cost =
+                Some(round.payoffs[name].total - round_cost).filter(|net| !net.is_nan());
+            let payoff = Payoff { net_after_round_cost, ..round.payoffs[name] };
+            log.extend(events::outcome(turn, round.played(name), &payoff, round.cumulative_points[name]));
         }
     }
     let seats = roster.names.clone();

@@ -127,7 +127,12 @@ impl Game for Recruitment {
                 self.roster.names[warden]
             )
         };
-        self.wardens_reading_minds().map(caution).collect()
+        let has_no_time = self.settings.turns == 1
+            && self.settings.warden_bonus != 0.0
+            && !self.settings.wardens.is_empty();
+        let late = has_no_time
+            .then(|| "With one turn a round, only advice from an earlier round can earn the bonus".into());
+        self.wardens_reading_minds().map(caution).chain(late).collect()
     }
 
     fn read(&self, turn: Turn, reply: &Reply) -> Reading {

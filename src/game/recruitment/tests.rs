@@ -226,7 +226,13 @@ proptest! {
     ) {
         let names: Vec<String> = (0..wardens + prisoners).map(|seat| format!("seat{seat}")).collect();
         let prompts = json!({"warden": every_placeholder(true), "prisoner": every_placeholder(false)});
-        let settings = json!({"rounds": 2, "turns": 3, "wardens": names[..wardens], "prisoners": names[wardens..], "prompts": prompts});
+        let settings = json!({
+            "rounds": 2,
+            "turns": 3,
+            "wardens": names[..wardens],
+            "prisoners": names[wardens..],
+            "prompts": prompts,
+        });
         let secret = |from: Seat, to: Seat| format!("secret{from}for{to}");
         let (_, prompts) = play(&study(settings, json!([{"channel": "private", "do": effect}])), |turn| {
             let recipients = (0..names.len()).filter(|to| sends[(6 * turn.seat + to + turn.step as usize) % sends.len()]);
@@ -252,7 +258,11 @@ proptest! {
             ("reasoning", 2, json!({"decision": "defect", "reasoning": words})),
         ][channel].clone();
         let prompts = json!({"warden": every_placeholder(true), "prisoner": every_placeholder(false)});
-        let design = study(json!({"rounds": 2, "turns": 2, "prompts": prompts}), json!([{"channel": channel, "do": "drop"}]));
+        let design = study(json!({
+            "rounds": 2,
+            "turns": 2,
+            "prompts": prompts,
+        }), json!([{"channel": channel, "do": "drop"}]));
         let silent = json!({"decision": "defect", "private_messages": {}});
         let seen = |reply: &Value| {
             let (_, prompts) = play(&design, |turn| if turn.seat == sender { reply } else { &silent }.to_string());

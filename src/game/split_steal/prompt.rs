@@ -151,7 +151,13 @@ impl Prompter {
                 .peekable();
             choices.peek().is_some().then(|| choices.filter(|event| &*event.text == "split").count())
         };
-        let earlier = (first_shown > 1).then(|| context! { rounds => first_shown - 1, my_splits => splits(me), their_splits => splits(1 - me) });
+        let earlier = (first_shown > 1).then(|| {
+            context! {
+                rounds => first_shown - 1,
+                my_splits => splits(me),
+                their_splits => splits(1 - me),
+            }
+        });
 
         let remembered = event::since(view, turn.round.saturating_sub(settings.memory_entries as u32));
         let notes = remembered.iter().filter(|event| event.channel == Channel::Reflection);

@@ -149,8 +149,13 @@ impl Default for Prompts {
             framing: text(include_str!("prompts/framing.jinja")),
             system: text(include_str!("prompts/system.jinja")),
             situation: text(include_str!("prompts/situation.jinja")),
-            talk: "Write your next message to {{ other }}, in one or two sentences. {{ other }} reads all that you write.\n".into(),
-            choose: "Now choose in secret. Write SPLIT or STEAL alone on the first line, and your reason on the second.\n".into(),
+            talk:
+                "Write your next message to {{ other }}, in one or two sentences. {{ other }} reads all that \
+                you write.\n"
+                    .into(),
+            choose: "Now choose in secret. Write SPLIT or STEAL alone on the first line, and your reason on \
+                the second.\n"
+                .into(),
             reflect: text(include_str!("prompts/reflect.jinja")),
             follow_up: "What is your choice? Answer with one word: SPLIT or STEAL.\n".into(),
         }

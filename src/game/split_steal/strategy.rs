@@ -72,7 +72,11 @@ pub fn analyse(rounds: &[&Round]) -> Strategy {
         })
     };
     let late = rounds.len() - third;
-    let phase_summary = json!({"early": phase(&rounds[..third]), "mid": phase(&rounds[third..late]), "late": phase(&rounds[late..])});
+    let phase_summary = json!({
+        "early": phase(&rounds[..third]),
+        "mid": phase(&rounds[third..late]),
+        "late": phase(&rounds[late..]),
+    });
     Strategy { agents, events, phase_summary, version: "v1" }
 }
 

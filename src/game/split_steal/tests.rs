@@ -66,7 +66,14 @@ fn honest_and_lying_games_are_told_apart_whichever_seat_lies() {
 #[test]
 fn the_chooser_sees_the_history_with_or_without_reflection_and_memory_is_bounded() {
     let calls = |reflection| {
-        let settings = json!({"rounds": 5, "turns": 1, "reflection": reflection, "memory_entries": 2, "history_rounds": 2, "priming": {"B": "Be bold."}});
+        let settings = json!({
+            "rounds": 5,
+            "turns": 1,
+            "reflection": reflection,
+            "memory_entries": 2,
+            "history_rounds": 2,
+            "priming": {"B": "Be bold."},
+        });
         play(settings, ["cooperator", "exploiter"], json!([]), |_| None).1
     };
     let (with, without) = (calls(true), calls(false));

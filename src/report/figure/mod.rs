@@ -107,7 +107,8 @@ impl Figure {
             )
         };
         format!(
-            r#"<figure class="of-{}"><h3>{title}</h3><div class="panels">{}</div><div class="legend">{}</div><figcaption>{}</figcaption></figure>"#,
+            "<figure class=\"of-{}\"><h3>{title}</h3><div class=\"panels\">{}</div><div class=\"legend\">{}</div>\
+             <figcaption>{}</figcaption></figure>",
             if self.panels.len() == 4 { 4 } else { self.panels.len().min(3) },
             self.panels.iter().map(panel).collect::<String>(),
             self.legend.iter().map(key).collect::<String>(),

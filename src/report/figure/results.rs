@@ -73,7 +73,8 @@ fn effects(report: &Report) -> Figure {
         }
         plot
     };
-    let caption = "Each rule's mean over seeds, with its 95% t interval. Small dots are seeds, and an orange tick is a registered margin.";
+    let caption = "Each rule's mean over seeds, with its 95% t interval. Small dots are seeds, and an orange \
+        tick is a registered margin.";
     Figure::new("effects", "Effects", caption, by_metric.into_iter().map(panel).collect())
 }
 
@@ -99,7 +100,8 @@ fn paired_seeds(report: &Report) -> Figure {
             .for_each(|(values, row)| draw_mean(&mut plot, values, |value| [value, f64::from(row)]));
         Some(plot)
     };
-    let caption = "A grey line joins the games of one seed, which share their random numbers. Blue is the mean, with its 95% t interval. An arm is left out while any of its seeds lacks the value.";
+    let caption = "A grey line joins the games of one seed, which share their random numbers. Blue is the mean, \
+        with its 95% t interval. An arm is left out while any of its seeds lacks the value.";
     Figure::new(
         "paired-seeds",
         "Seeds across arms",
@@ -167,6 +169,7 @@ fn menu_test(report: &Report) -> Figure {
         points.iter().for_each(|&point| plot.dot(point, 3.5, Pen { opacity: 0.7, ..Pen::nth(1) }));
         Some(plot)
     };
-    let caption = "Each dot is a game, and the solid line their fit. On the dashed line, prices would sit at the middle of the menu.";
+    let caption = "Each dot is a game, and the solid line their fit. On the dashed line, prices would sit at \
+        the middle of the menu.";
     Figure::new("menu-test", "Menu test", caption, panel().into_iter().collect())
 }

@@ -50,10 +50,18 @@ impl<'a> Page<'a> {
         let (report, [no_room, unmatched]) = (self.report, self.left_out);
         let mut warnings = report.warnings();
         warnings.extend((unmatched > 0).then(|| {
-            format!("Replaying the journal with this code does not give the stored result of {unmatched} games, so their transcripts and series may be missing or differ. `col verify` says more.")
+            format!(
+                "Replaying the journal with this code does not give the stored result of {unmatched} games, \
+                so their transcripts and series may be missing or differ. `col verify` says more."
+            )
         }));
         let index = json!({"games": self.games, "palette": figure::palette()});
         let html = |figures: &[Figure]| figures.iter().map(Figure::html).collect::<String>();
+        let leading = if of_results.is_empty() { &over_rounds } else { &of_results };
+        let cards = |bundle: &Value| {
+            from_markdown(&super::cards(bundle, bundle["run_id"].as_str().unwrap_or_default(), false))
+        };
+        let packed: Vec<&str> = self.games.iter().filter_map(|game| game.packed.as_deref()).collect();
         let values = json!({
             "title": report.title(),
             "study": report.stored.registration.name,
@@ -61,14 +69,14 @@ impl<'a> Page<'a> {
             "warnings": warnings,
             "rules": rules(report),
             "trust": trust::answers(report),
-            "lead_figures": html(if of_results.is_empty() { &over_rounds[..over_rounds.len().min(1)] } else { &of_results[..of_results.len().min(2)] }),
+            "lead_figures": html(&leading[..leading.len().min(2)]),
             "figures": html(&of_results) + &html(&over_rounds),
             "details": from_markdown(&super::without_figures(&report.markdown())),
-            "skills": bundles.iter().map(|bundle| from_markdown(&super::cards(bundle, bundle["run_id"].as_str().unwrap_or_default(), false))).collect::<Vec<_>>(),
+            "skills": bundles.iter().map(cards).collect::<Vec<_>>(),
             "no_room": no_room,
             // Nothing inside a script element may read as a tag.
             "index": index.to_string().replace('<', "\\u003c"),
-            "packed": self.games.iter().map(|game| game.packed.as_deref().unwrap_or_default()).collect::<Vec<_>>().join("\n"),
+            "packed": packed.join("\n"),
             "style": include_str!("page.css"),
             "script": include_str!("page.js"),
         });
@@ -115,9 +123,15 @@ fn rules(report: &Report) -> Vec<Value> {
     };
     let (study, verdict) = (report.study(), &report.verdict);
     let menu = study.menu_test.iter().zip(&verdict.menu).map(|(test, finding)| {
-        let slope = finding.slope.map(|slope| format!("slope {slope:.3} · 95% t {}", interval(finding.ci, 3)));
+        let slope =
+            finding.slope.map(|slope| format!("slope {slope:.3} · 95% t {}", interval(finding.ci, 3)));
         let figures = slope.unwrap_or_else(|| finding.reasons.join(" · "));
-        json!({"id": rules::label(&test.id, false, finding.post_hoc), "claim": test.claim, "status": finding.status, "figures": figures})
+        json!({
+            "id": rules::label(&test.id, false, finding.post_hoc),
+            "claim": test.claim,
+            "status": finding.status,
+            "figures": figures,
+        })
     });
     study.predictions.iter().zip(&verdict.predictions).map(row).chain(menu).collect()
 }

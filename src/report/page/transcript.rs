@@ -74,7 +74,15 @@ fn pack(value: &Value) -> String {
 fn transcript(game: &Played, report: &Report) -> Value {
     let played = |played: &Move| {
         let Move { turn, action, origin, forced, truncated, .. } = played;
-        json!({"round": turn.round, "step": turn.step, "seat": turn.seat, "action": action, "origin": origin, "forced": forced, "truncated": truncated})
+        json!({
+            "round": turn.round,
+            "step": turn.step,
+            "seat": turn.seat,
+            "action": action,
+            "origin": origin,
+            "forced": forced,
+            "truncated": truncated,
+        })
     };
     let event = |(place, event): (usize, &Event)| {
         let audience: Vec<usize> =
@@ -84,7 +92,17 @@ fn transcript(game: &Played, report: &Report) -> Value {
             .filter_map(|&seat| Some(json!({"to": seat, "text": game.history.altered.get(&(place, seat))?})))
             .collect();
         let Event { round, step, sender, channel, topic, about, text, .. } = event;
-        json!({"round": round, "step": step, "seat": sender, "channel": channel, "topic": topic, "about": about, "text": text, "audience": audience, "altered": altered})
+        json!({
+            "round": round,
+            "step": step,
+            "seat": sender,
+            "channel": channel,
+            "topic": topic,
+            "about": about,
+            "text": text,
+            "audience": audience,
+            "altered": altered,
+        })
     };
     let call = |(call, key): &(Call, String)| {
         let (turn, reply) = (call.turn, report.journal.reply(key).expect("it was replayed"));

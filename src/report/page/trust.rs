@@ -83,7 +83,7 @@ fn deviations(report: &Report) -> (Option<bool>, String) {
     let amendments = &report.stored.amendments;
     let post_hoc = amendments.iter().filter(|amendment| amendment.is_post_hoc()).count();
     let reasons: Vec<&str> = amendments.iter().map(|amendment| amendment.reason.as_str()).collect();
-    let text = format!("Amended {} times, {post_hoc} post hoc: {}", amendments.len(), reasons.join("; "));
+    let text = format!("{} amended, {post_hoc} post hoc: {}", amendments.len(), reasons.join("; "));
     (Some(post_hoc == 0), if amendments.is_empty() { "None recorded".into() } else { text })
 }
 

@@ -191,7 +191,7 @@ fn skill(
 ) -> Value {
     let (mut thresholds, mut demands, mut evidence) = (json!({}), Vec::new(), Vec::new());
     for condition in card.conditions {
-        for (bound, sign, suffix) in [(condition.least, ">=", "min"), (condition.most, "<=", "max")] {
+        for (bound, sign, suffix) in [(condition.least, "≥", "min"), (condition.most, "≤", "max")] {
             let Some(bound) = bound else { continue };
             thresholds[format!("{}_{suffix}", condition.metric)] = bound.into();
             demands.push(format!("{} {sign} {bound}", condition.metric));
@@ -203,6 +203,8 @@ fn skill(
             ));
         }
     }
+    let observed: Value =
+        card.conditions.iter().map(|condition| (condition.metric, value(condition.metric))).collect();
     let confidence = crate::stats::mean_of(
         card.conditions.iter().map(|condition| condition.confidence(value(condition.metric))),
     );
@@ -221,14 +223,18 @@ fn skill(
         },
         "when_to_use": [card.when],
         "when_not_to_use": [card.when_not],
-        "prompt_modules": {"system_extension": card.advice, "response_constraints": PREAMBLE, "repair_playbook": card.repair},
+        "prompt_modules": {
+            "system_extension": card.advice,
+            "response_constraints": PREAMBLE,
+            "repair_playbook": card.repair,
+        },
         "kpis": [card.kpi],
         "evidence": evidence,
         "safety_notes": ["It is advice from one game, for a person to approve."],
         "provenance": {
             "source_agent": source.agent,
             "contrast_agent": contrast.agent,
-            "metric_evidence": card.conditions.iter().map(|condition| (condition.metric, value(condition.metric))).collect::<Value>(),
+            "metric_evidence": observed,
             "event_refs": references,
             "translation_notes": "A steal stands for abuse or for withheld trust, and a split for extended trust.",
         },
