@@ -20,7 +20,7 @@ use_cuda() {
 # start_llama_server PORT: serves SmolLM2-135M on loopback with conda-forge's llama.cpp, and sets LLAMA_SERVER_PID and
 # COL_LLAMA_SERVER. It needs micromamba, and use_python first.
 start_llama_server() {
-  local home=$COL_CACHE/llama-server model=$COL_CACHE/SmolLM2-135M-Instruct.gguf
+  local home=$COL_CACHE/llama-server model=$COL_CACHE/SmolLM2-135M-Instruct-f32.gguf
   [ -x "$home/bin/llama-server" ] || micromamba create --quiet -y -p "$home" -c conda-forge 'llama.cpp=*=cpu*'
   [ -s "$model" ] || PYTHONPATH=bench python -m harness.gguf_model HuggingFaceTB/SmolLM2-135M-Instruct "$model"
   "$home/bin/llama-server" --model "$model" --host 127.0.0.1 --port "$1" --parallel 4 --ctx-size 8192 \

@@ -40,7 +40,7 @@ def convert(folder: Path, into: Path, dtype: str) -> None:
             weight = weight.view(-1, 2, head_size // 2, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
         stored = names.get_name(name, try_suffixes=[".weight"])
         assert stored
-        if weight.ndim == 1:
+        if weight.ndim == 1 or dtype == "f32":
             writer.add_tensor(stored, weight.float().numpy())
         elif dtype == "f16":
             writer.add_tensor(stored, weight.half().numpy())
@@ -57,4 +57,5 @@ if __name__ == "__main__":
     snapshot = huggingface_hub.snapshot_download(
         sys.argv[1], allow_patterns=["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
     )
-    convert(Path(snapshot), Path(sys.argv[2]), "f16")
+    # conda-forge builds for the oldest CPUs, which have no f16 instructions.
+    convert(Path(snapshot), Path(sys.argv[2]), "f32")
