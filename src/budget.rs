@@ -1,7 +1,7 @@
 //! Caps on what one invocation may spend.
 
 use crate::chat::{Reply, Request};
-use crate::error::Error;
+use crate::error::{Error, RESUMES};
 use crate::usage::prompt_bytes;
 
 /// On the low side for English, so that a prompt is seldom underrated.
@@ -62,7 +62,7 @@ impl Budget {
 
     pub fn spent(&self) -> Error {
         Error::runtime(format!(
-            "the budget is spent, after {} calls and {} tokens. Every reply is saved, and the same command resumes",
+            "the budget is spent, after {} calls and {} tokens. Every reply is saved, and {RESUMES}",
             self.calls, self.tokens
         ))
     }

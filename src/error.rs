@@ -5,6 +5,9 @@ use std::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// How the message of a stopped run ends.
+pub const RESUMES: &str = "the same command resumes";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Runtime = 1,
@@ -34,10 +37,7 @@ impl Error {
     }
 
     pub fn interrupted() -> Self {
-        Self::new(
-            Exit::Interrupted,
-            "interrupted; every finished call is saved, and the same command resumes",
-        )
+        Self::new(Exit::Interrupted, format!("interrupted; every finished call is saved, and {RESUMES}"))
     }
 
     pub fn reading(path: &Path, cause: impl fmt::Display) -> Self {

@@ -75,6 +75,11 @@ impl Event {
     pub fn on(self, topic: &'static str, about: Option<Seat>) -> Self {
         Self { topic, about, ..self }
     }
+
+    /// A seat gets its own events as it sent them, but for its notes to itself.
+    pub fn is_beyond_arms_for(&self, recipient: Seat) -> bool {
+        self.sender == Some(recipient) && self.channel != Channel::Reflection
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

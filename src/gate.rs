@@ -2,7 +2,6 @@
 
 use crate::agents::Agents;
 use crate::chat::Reply;
-use crate::decode::object;
 use crate::episode::{Call, Episode};
 use crate::error::Result;
 use crate::game::{Measure, Move};
@@ -21,8 +20,6 @@ const SAMPLES: usize = 3;
 /// The games that a gate plays: each of the game's trials, with each line-up of agents that the study has.
 pub fn pilot(design: &Design, gate: &Gate) -> Result<Design> {
     let study = &design.study;
-    let mut short = object(json!({"rounds": gate.rounds, "tail": null}));
-    short.retain(|setting, _| study.game.settings().get(setting).is_some());
     let mut line_ups: Vec<Condition> = Vec::new();
     for condition in study.conditions.values() {
         let line_up = Condition { settings: Map::new(), ..condition.clone() };
@@ -37,7 +34,7 @@ pub fn pilot(design: &Design, gate: &Gate) -> Result<Design> {
     }
     Ok(Design::new(Study {
         title: String::new(),
-        game: study.game.with(&short)?,
+        game: study.game.with(&study.game.shortened(gate.rounds))?,
         seeds: Seeds { count: gate.games, base: 0 },
         conditions,
         arms: IndexMap::from([("gate".to_owned(), Vec::new())]),
@@ -68,7 +65,6 @@ pub fn subject(pilot: &Design, agents: &Agents) -> String {
 struct Recorder<'a> {
     pilot: &'a Design,
     inner: &'a mut dyn Observer,
-
     /// By entrant, then by condition and seed, so that sums do not depend on which game finished first.
     moves: BTreeMap<String, BTreeMap<(usize, u32), Vec<Move>>>,
     samples: BTreeMap<(u32, u32, usize), Sample>,

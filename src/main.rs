@@ -3,41 +3,41 @@
 mod agents;
 mod archive;
 mod audit;
-mod budget;
-mod decode;
-mod drift;
-mod http;
-mod merge;
-mod otlp;
-mod publish;
-mod timestamp;
-mod usage;
-
 mod backend;
+mod budget;
 mod channel;
 mod chat;
 mod check;
 mod cli;
+mod decode;
 mod diagnose;
 mod digest;
+mod drift;
 mod episode;
 mod error;
 mod event;
 mod game;
 mod gate;
 mod health;
+mod http;
 mod journal;
 mod jsonl;
+mod merge;
+mod otlp;
 mod probe;
 mod provenance;
+mod publish;
 mod report;
 mod runner;
+mod sources;
 mod stats;
 mod study;
 mod suite;
 #[cfg(test)]
 mod testing;
+mod timestamp;
 mod training;
+mod usage;
 mod verdict;
 
 fn main() -> std::process::ExitCode {

@@ -80,10 +80,10 @@ impl Arm {
         Ok(Self { rules: rules.collect::<Result<_, _>>()? })
     }
 
-    /// Applies the rules in order. A seat gets its own events as it sent them, but for its notes to itself.
+    /// Applies the rules in order.
     pub fn deliver(&self, event: &Event, recipient: Seat, around: &Surroundings) -> Delivery {
         let mut delivery = Delivery { text: Some(event.text.clone()), targeted: false };
-        if event.sender == Some(recipient) && event.channel != Channel::Reflection {
+        if event.is_beyond_arms_for(recipient) {
             return delivery;
         }
         for (place, rule) in self.rules.iter().enumerate() {

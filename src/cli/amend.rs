@@ -24,11 +24,7 @@ pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) ->
     let data = Data { calls: suite.journal(current)?.calls(), games: suite.results(current)?.len() };
     let mut amendment = Amendment::new(current, &design, overrides, reason.trim(), data)?;
     if design.study != current.study {
-        let diagnose = design
-            .study
-            .diagnosis
-            .map(|settings| super::diagnose::simulate(&design, settings.replications, console));
-        amendment.diagnosis = diagnose.transpose()?;
+        amendment.diagnosis = super::diagnose::to_register(&design, console)?;
     }
     suite.amend(current, &amendment)?;
     if suite.path(VERDICT_JSON).exists() {

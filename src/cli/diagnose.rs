@@ -17,7 +17,12 @@ pub fn command(args: &StudyArgs, stub: bool, replications: Option<u32>, console:
     Ok(())
 }
 
-pub fn simulate(design: &Design, replications: Option<u32>, console: &Console) -> Result<Diagnosis> {
+/// The diagnosis that a study asks to have in its registration.
+pub fn to_register(design: &Design, console: &Console) -> Result<Option<Diagnosis>> {
+    design.study.diagnosis.map(|settings| simulate(design, settings.replications, console)).transpose()
+}
+
+fn simulate(design: &Design, replications: Option<u32>, console: &Console) -> Result<Diagnosis> {
     let simulation = Simulation::new(design, replications)?;
     simulation
         .run(|agent| console.note(&format!("simulating {} studies with {agent}", simulation.replications)))

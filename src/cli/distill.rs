@@ -6,7 +6,7 @@ use crate::error::{Error, Exit, Mistake, Result};
 use crate::game::split_steal::defence::{self, Defence, Thresholds};
 use crate::publish;
 use crate::report::{self, Report};
-use crate::study::{Agent, builtin};
+use crate::study::{self, Agent};
 use crate::suite::{GAMES, Import, Origin, SKILLS, Suite};
 use serde_json::json;
 
@@ -54,7 +54,7 @@ pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Co
         let agent =
             own.or(builtin::channel().model.map(Agent::Model)).expect("the default study names a model");
         suite.write(&in_folder("module.txt"), format!("{}\n", defence.module))?;
-        let text = builtin::defence(&defence.run_id, &defence.module, &defence.placebo(), &agent);
+        let text = study::defence::text(&defence.run_id, &defence.module, &defence.placebo(), &agent);
         suite.write(&in_folder(&format!("defence-{}.yaml", defence.run_id)), text + "\n")?;
     }
     publish::page(&suite, &report, &console.notify())?;

@@ -24,7 +24,7 @@ pub fn command(plan: &Plan, console: &Console) -> Result<()> {
     let result = play(plan, &gate::pilot(&plan.design, settings)?, &mut agents, console)?;
     plan.suite.record(&plan.run_row("gate", &agents, Some(result.clone())))?;
     console.labelled_result(plan.stub, json!(result), &describe(&result));
-    if result.passed || result.advisory { Ok(()) } else { Err(failure(&result)) }
+    if result.blocks() { Err(failure(&result)) } else { Ok(()) }
 }
 
 pub fn play(plan: &Plan, pilot: &Design, agents: &mut Agents, console: &Console) -> Result<GateResult> {
@@ -53,18 +53,13 @@ pub fn conclusion(result: &GateResult) -> String {
     match (result.passed, result.advisory) {
         (true, _) => format!("gate passed, over {} turns", result.turns),
         (false, true) => {
-            format!("gate FAILED on {}; it is advisory in this study, and stops nothing", failed(result))
+            format!("gate FAILED on {}; it is advisory in this study, and stops nothing", result.failed())
         }
-        (false, false) => format!("gate FAILED on {}", failed(result)),
+        (false, false) => format!("gate FAILED on {}", result.failed()),
     }
-}
-
-fn failed(result: &GateResult) -> String {
-    let failed = result.criteria.iter().filter(|check| check.passed == Some(false));
-    failed.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 pub fn failure(result: &GateResult) -> Error {
     let advice = "Try another model or prompt, or play all the same with `col run --override`, which the verdict records";
-    Error::new(Exit::GateFailed, format!("the gate failed on {}. {advice}", failed(result)))
+    Error::new(Exit::GateFailed, format!("the gate failed on {}. {advice}", result.failed()))
 }

@@ -1,7 +1,7 @@
 //! `col import`
 
 use super::console::Console;
-use super::target::read_text;
+use super::source::read_text;
 use crate::error::{Error, Result};
 use crate::game::story::Teller;
 use crate::game::{self, Imported};

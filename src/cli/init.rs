@@ -10,7 +10,7 @@ pub fn command(name: &str, schema: bool, console: &Console) -> Result<()> {
         console.print(&format!("{:#}", json!(schemars::schema_for!(Study))));
         return Ok(());
     }
-    let unknown = || Error::input(unknown_name("study", name, &builtin::STUDIES.map(|(name, _)| name)));
+    let unknown = || Error::input(unknown_name("study", name, &builtin::names()));
     let text = builtin::editable(name).ok_or_else(unknown)?;
     console.result(&json!(builtin::study(name)), text.trim_end());
     Ok(())

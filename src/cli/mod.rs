@@ -2,27 +2,28 @@
 
 mod amend;
 mod check;
-mod distill;
-mod import;
-mod merge;
-mod report;
-mod target;
-mod verify;
-
 mod console;
 mod diagnose;
+mod distill;
 mod gate;
 mod generate;
+mod import;
 mod init;
+mod merge;
 mod plan;
 mod probe;
 mod progress;
 mod register;
+mod report;
 mod run;
+mod source;
+mod target;
 mod verdict;
+mod verify;
 
 use crate::agents::Machine;
 use crate::error::Result;
+use crate::study::builtin;
 use clap::{Parser, Subcommand};
 use console::Console;
 use plan::{Plan, StudyArgs};
@@ -114,8 +115,7 @@ enum Command {
     Distill(distill::Args),
     /// Print a commented study file to start from
     Init {
-        /// channel, quick, collusion, dose, q-learning, recruitment or split-or-steal
-        #[arg(default_value = crate::study::builtin::DEFAULT)]
+        #[arg(default_value = builtin::DEFAULT, help = format!("One of {}", builtin::names().join(", ")))]
         study: String,
         /// Print the JSON Schema of study files instead
         #[arg(long)]

@@ -1,8 +1,10 @@
 //! From a command line to the design that it means, held to the folder's registration.
 
 use super::console::Console;
-use super::target::{Source, Target};
-use crate::agents::{Agents, Machine, Sources};
+use super::source::Source;
+use super::target::Target;
+use crate::agents::{Agents, Machine};
+use crate::sources::Sources;
 
 use crate::error::{Error, Exit, Result};
 

@@ -3,13 +3,10 @@
 use super::console::Console;
 use super::plan::Plan;
 use super::progress::Progress;
-use crate::error::{Error, Result};
+use crate::error::{Error, RESUMES, Result};
 use crate::probe::{self, Forecast};
 use crate::report::duration;
 use serde_json::json;
-
-/// How every message of a stopped run ends. A probe times fresh calls, so for it that is not so.
-const RESUMES: &str = "the same command resumes";
 
 pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     if plan.design.is_trained() {

@@ -89,10 +89,6 @@ pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -
     for warning in verdict::unreachable_alphas(&plan.design.study) {
         console.note(&format!("warning: {warning}"));
     }
-    let diagnosis = plan
-        .design
-        .study
-        .diagnosis
-        .map(|settings| super::diagnose::simulate(&plan.design, settings.replications, console));
-    plan.suite.register(Registration { models, diagnosis: diagnosis.transpose()?, ..plan.draft() })
+    let diagnosis = super::diagnose::to_register(&plan.design, console)?;
+    plan.suite.register(Registration { models, diagnosis, ..plan.draft() })
 }

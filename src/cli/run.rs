@@ -103,13 +103,13 @@ fn pass_gate(
     let subject = gate::subject(&pilot, agents);
     let settled = plan.suite.runs()?.into_iter().find_map(|earlier| {
         let gate = earlier.gate.filter(|gate| gate.subject == subject)?;
-        (gate.passed || gate.advisory || earlier.overridden).then_some((gate, true))
+        (!gate.blocks() || earlier.overridden).then_some((gate, true))
     });
     let (result, earlier) = match settled {
         Some(settled) => settled,
         None => (super::gate::play(plan, &pilot, agents, console)?, false),
     };
-    let blocks = !result.passed && !result.advisory;
+    let blocks = result.blocks();
     console.note(&if blocks && !earlier {
         super::gate::describe(&result)
     } else {

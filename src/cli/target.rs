@@ -1,10 +1,9 @@
 //! The study and the suite folder that a command line names.
 
-use crate::error::{Error, Result, unknown_name};
+use super::source::Source;
+use crate::error::{Error, Result};
 use crate::study::builtin;
-use crate::study::file::{self, Parsed};
 use crate::suite::{PREREG, Suite};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const STAMP: &str = "%Y%m%d_%H%M%S";
@@ -19,74 +18,6 @@ pub struct Target {
     /// The suite folder [default: suite for channel, else suite/STUDY; with --stub, suite/STUDY-stub]
     #[arg(long, visible_alias = "output-dir", value_name = "DIR")]
     out: Option<PathBuf>,
-}
-
-/// A study's source: a built-in name, or a file.
-pub struct Source<'a> {
-    given: &'a str,
-    is_builtin: bool,
-}
-
-impl<'a> Source<'a> {
-    pub fn new(given: &'a str) -> Self {
-        Self { given, is_builtin: builtin::text(given).is_some() }
-    }
-
-    pub fn name(&self) -> String {
-        Path::new(self.given).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    pub fn folder(&self) -> PathBuf {
-        Path::new(self.given).parent().unwrap_or(Path::new("")).to_owned()
-    }
-
-    pub fn text(&self) -> Result<String> {
-        if let Some(text) = builtin::text(self.given).filter(|_| self.is_builtin) {
-            return Ok(text.to_owned());
-        }
-        let path = Path::new(self.given);
-        if path.extension().is_none() && !path.exists() && path.with_extension("yaml").exists() {
-            return Err(Error::input(format!("a study file is given with its ending: {}.yaml", self.given)));
-        }
-        if !path.exists() {
-            let names = builtin::STUDIES.map(|(name, _)| name);
-            return Err(Error::input(match path.extension() {
-                Some(_) => {
-                    format!("there is no file {}; the built-in studies are {}", self.given, names.join(", "))
-                }
-                None => format!(
-                    "{}; a study file is given by its path",
-                    unknown_name("study", self.given, &names)
-                ),
-            }));
-        }
-        if path.is_dir() {
-            return Err(Error::input(format!(
-                "{0} is a folder, not a study; a suite folder is given as --out {0}",
-                self.given
-            )));
-        }
-        read_text(path, file::MAX_BYTES)
-    }
-
-    pub fn load(&self) -> Result<Parsed> {
-        file::parse(&self.text()?, self.given)
-    }
-}
-
-/// With LF line ends and no byte-order mark.
-pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
-    if path.is_dir() {
-        return Err(Error::reading(path, "it is a folder; name the files in it"));
-    }
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Error::reading(path, error))? as u64 > most_bytes {
-        return Err(Error::reading(path, format!("such a file has at most {} MiB", most_bytes >> 20)));
-    }
-    let text = String::from_utf8(bytes)
-        .map_err(|_| Error::reading(path, "it is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
 }
 
 impl Target {

@@ -2,10 +2,11 @@
 
 use super::console::Console;
 use super::target::Target;
-use crate::agents::{Agents, Sources};
+use crate::agents::Agents;
 use crate::audit::{self, Answer, Standing};
 use crate::backend::local::Options;
 use crate::error::{Error, Result};
+use crate::sources::Sources;
 use crate::study::Design;
 use crate::timestamp;
 use serde_json::json;

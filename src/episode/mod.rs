@@ -264,8 +264,7 @@ impl Episode {
                 if changed > 0 {
                     self.history.altered.insert((place, seat), delivery.text.clone());
                 }
-                let is_own = event.sender == Some(seat) && event.channel != Channel::Reflection;
-                if event.channel.is_language() && !is_own {
+                if event.channel.is_language() && !event.is_beyond_arms_for(seat) {
                     self.health.chains += 1;
                     self.health.chains_changed += changed;
                 }

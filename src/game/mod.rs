@@ -148,7 +148,9 @@ pub trait Game: Send + Sync {
     /// Whether the prompts show what arrives on a channel. If not, nothing done to it can matter.
     fn shows(&self, channel: Channel) -> bool;
     /// Settings that are allowed, and likely to be a mistake.
-    fn cautions(&self, fork_round: Option<u32>) -> Vec<String>;
+    fn cautions(&self, _fork_round: Option<u32>) -> Vec<String> {
+        Vec::new()
+    }
     fn read(&self, turn: Turn, reply: &Reply) -> Reading;
     /// `None` for a turn that is not asked twice.
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp>;
@@ -156,6 +158,8 @@ pub trait Game: Send + Sync {
     fn fallback(&self, turn: Turn, view: &[Event]) -> String;
     /// The move that replaces `action`, and a chain that does not contradict it. `None` if this turn cannot be so forced.
     fn force(&self, turn: Turn, action: &str, force: &Force) -> Option<(String, String)>;
+    /// What `force` takes, for a study that asks for something else.
+    fn force_advice(&self) -> &'static str;
     /// The events that follow from one step's moves.
     fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event>;
     fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics;

@@ -3,9 +3,8 @@
 use super::pricing::learning::Learning;
 use super::story::{Story, Teller};
 use super::{Game, History, Metrics};
-use crate::decode::{decode, merge};
+use crate::decode::{decode, merge, object};
 use crate::error::Mistake;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -19,6 +18,10 @@ pub trait Spec {
     fn default_stub(&self) -> &'static str;
     fn build(&self) -> Result<Rules, Mistake>;
     fn summary(&self) -> Summary;
+    /// The changes that make a shorter game of it, for a gate or a menu test.
+    fn shortened(&self, rounds: u32) -> Map<String, Value> {
+        object(json!({"rounds": rounds}))
+    }
 }
 
 macro_rules! games {
@@ -86,7 +89,16 @@ pub enum Rules {
 pub struct Summary {
     /// The metrics of the per-seed table.
     pub headline: &'static [Column],
-    pub description: String,
+    /// A sentence on the settings.
+    pub setting: String,
+    /// What the headline metrics mean.
+    pub legend: String,
+}
+
+impl Summary {
+    pub fn description(&self) -> String {
+        format!("{} {}", self.setting, self.legend)
+    }
 }
 
 pub struct Column {

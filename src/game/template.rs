@@ -18,6 +18,9 @@ const MARKS: [char; 3] = [OPEN, BODY, CLOSE];
 /// Stops a template that loops for ever.
 const FUEL: u64 = 200_000;
 
+pub const UNREADABLE_BY_SCRIPTS: &str = "scripted agents cannot read this study's prompts, because a template \
+    computes with a value or alters it. Print each value as it is, or play the study with a model";
+
 pub struct Templates {
     environment: Environment<'static>,
     placeholders: &'static [&'static str],
@@ -80,7 +83,7 @@ impl Templates {
         let mut plain = String::with_capacity(rendered.len());
         plain.push_str(pieces.next().unwrap_or_default());
         for piece in pieces {
-            let (cue, after) = self.cue(piece).ok_or_else(unreadable_by_scripts)?;
+            let (cue, after) = self.cue(piece).ok_or_else(|| Error::input(UNREADABLE_BY_SCRIPTS))?;
             plain.push_str(&cue.text);
             plain.push_str(after);
             cues.push(cue);
@@ -108,13 +111,6 @@ pub fn shown(name: &str, index: u32, text: &str, marked: bool) -> Value {
 /// Keeps an agent's text from passing for a cue.
 pub fn without_marks(text: &str) -> String {
     text.replace(MARKS, "")
-}
-
-pub fn unreadable_by_scripts() -> Error {
-    Error::input(
-        "scripted agents cannot read this study's prompts, because a template computes with a value or alters \
-         it. Print each value as it is, or play the study with a model",
-    )
 }
 
 fn mistake(name: &str, error: &minijinja::Error) -> Mistake {

@@ -87,7 +87,7 @@ pub fn aspredicted(registration: &Registration) -> String {
             "Dependent variable",
             format!(
                 "{} The rules use: {}.",
-                study.game.summary().description,
+                study.game.summary().description(),
                 escape(&Vec::from_iter(metrics).join(", "))
             ),
         ),

@@ -4,6 +4,7 @@ mod amendments;
 mod aspredicted;
 mod cards;
 mod diagnosis;
+mod evaluation;
 pub mod figure;
 mod markdown;
 pub mod page;
@@ -16,7 +17,7 @@ mod warnings;
 pub use aspredicted::aspredicted;
 pub use cards::cards;
 pub use diagnosis::diagnosis;
-pub use verdict::Report;
+pub use evaluation::Report;
 
 use crate::suite::GateResult;
 use markdown::Table;

@@ -1,134 +1,21 @@
-//! `verdict.md` and `verdict.json`.
+//! `verdict.md`
 
 use super::markdown::{Table, escape, figure, interval};
-use super::{amendments, provenance, rules, warnings};
-use crate::decode::object;
-use crate::error::Result;
-use crate::journal::Journal;
+use super::{Report, amendments, provenance, rules};
 use crate::stats;
-use crate::study::{Condition, Group, Study};
-use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, RUNS, Run, Stored, Suite, TIMESTAMP};
-use crate::timestamp::Token;
-use crate::verdict::{Evidence, Results, Verdict};
-use serde_json::{Value, json};
+use crate::study::{Condition, Group};
+use crate::suite::Origin;
+use serde_json::json;
 
 /// A longer per-seed table would bury the rest.
 const SEEDS_SHOWN: u32 = 60;
 
-/// A suite, evaluated under its stored rules.
-pub struct Report {
-    pub stored: Stored,
-    pub verdict: Verdict,
-    /// Under the study as it stood before any data, if it was changed after.
-    pub as_registered: Option<Verdict>,
-    pub runs: Vec<Run>,
-    pub journal: Journal,
-    pub(super) results: Results,
-    /// An earlier verdict is kept beside this one.
-    pub(super) has_original: bool,
-    /// What `prereg.tsr` says, if it is there. Who signed it is for an audit to check.
-    pub(super) timestamp: Option<String>,
-    /// How far each chained file reached, and the digests of the others.
-    inputs: Value,
-}
-
 impl Report {
-    pub fn new(suite: &Suite, mut stored: Stored) -> Result<Self> {
-        // Results first: a run in progress stores a game's calls before its row.
-        let results = suite.results(&stored.registration)?;
-        let (journal, (runs, chain)) = (suite.journal(&stored.first)?, suite.runs_with_heads()?);
-        let runs: Vec<Run> = runs.into_iter().map(|(run, _)| run).collect();
-        stored.date_amendments(&runs, journal.first_call_ms);
-        let (study, blind, original) =
-            (&stored.registration.study, stored.blind_study(), suite.read_json(ORIGINALS[0])?);
-        let mut verdict = Evidence { study, results: &results }.verdict();
-        verdict.label_post_hoc(study, blind, original.as_ref().unwrap_or(&Value::Null));
-        let as_registered = (blind != study).then(|| Evidence { study: blind, results: &results }.verdict());
-        let timestamp = std::fs::read(suite.path(TIMESTAMP)).ok().map(|response| {
-            let token = Token::read(&response, &stored.first.registration_sha256);
-            token.map_or("a timestamp that is NOT VALID".into(), |token| {
-                format!("a timestamp of {}", token.time())
-            })
-        });
-        let mut inputs = json!({
-            JOURNAL: journal.head(),
-            RUNS: chain.head,
-            AMENDMENTS: suite.amendments_head(&stored.first)?,
-            TIMESTAMP: timestamp,
-        });
-        for file in [ARMS, MENU].into_iter().chain(ORIGINALS) {
-            inputs[file] = json!(suite.digest(file)?);
-        }
-        Ok(Self {
-            has_original: original.is_some(),
-            stored,
-            verdict,
-            as_registered,
-            runs,
-            journal,
-            results,
-            timestamp,
-            inputs,
-        })
-    }
-
-    pub(super) fn title(&self) -> &str {
-        Some(&self.study().title).filter(|title| !title.is_empty()).unwrap_or(&self.stored.registration.name)
-    }
-
-    pub fn study(&self) -> &Study {
-        &self.stored.registration.study
-    }
-
-    pub(super) fn evidence(&self) -> Evidence<'_> {
-        Evidence { study: self.study(), results: &self.results }
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        warnings::all(self)
-    }
-
-    pub fn json(&self) -> Value {
-        let registration = &self.stored.registration;
-        let is_imported = matches!(self.stored.origin, Origin::Imported(_));
-        let mut json = object(json!({
-        "format_version": crate::jsonl::FORMAT_VERSION,
-            "stub": registration.stub,
-            "demonstration": self.study().demonstration,
-            "study": registration.name,
-            "warnings": self.warnings(),
-            "registered": !is_imported,
-            "registered_utc": (!is_imported).then_some(&registration.registered_utc),
-            "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
-            "code_sha256": {
-                "registered": (!is_imported).then_some(&self.stored.first.code_sha256),
-                "now": crate::provenance::code_sha256(),
-            },
-            "amendments": amendments::json(self),
-            "diagnosis": registration.diagnosis,
-            "gate_overridden": self.runs.iter().any(|run| run.overridden),
-        }));
-        json.extend(object(json!(self.verdict)));
-        let as_registered = self
-            .as_registered
-            .as_ref()
-            .map(|then| json!({"predictions": then.predictions, "menu": then.menu}));
-        json.extend(object(json!({
-            "as_registered": as_registered,
-            "usage": provenance::usage(self).collect::<indexmap::IndexMap<_,
-            _>>(),
-            "inputs": self.inputs,
-            "markdown_sha256": crate::digest::sha256(self.markdown()),
-        })));
-        json.into()
-    }
-
     /// The warnings and each rule's outcome.
     pub fn summary(&self) -> String {
         let warnings = self.warnings().into_iter().map(|warning| format!("> **{}**", escape(&warning)));
         let diagnosis = self.stored.registration.diagnosis.iter();
-        let conclusions =
-            diagnosis.flat_map(|diagnosis| &diagnosis.agents).filter_map(|(name, agent)| agent.doubt(name));
+        let conclusions = diagnosis.flat_map(|diagnosis| diagnosis.doubts());
         warnings
             .chain(rules::outcomes(self.study(), &self.verdict))
             .chain(conclusions.map(|line| escape(&line)))
@@ -138,7 +25,6 @@ impl Report {
 
     pub fn markdown(&self) -> String {
         let registration = &self.stored.registration;
-
         let heading = format!(
             "# Verdict{}: {}",
             if registration.stub { " (stub rehearsal)" } else { "" },
@@ -202,16 +88,18 @@ impl Report {
 
         let labels: Vec<&str> = summary.headline.iter().map(|column| column.label).collect();
         let of_condition = |(name, condition): (&String, &Condition)| {
-            let game =
-                study.game.with(&condition.settings).map_or(String::new(), |game| game.summary().description);
+            let game = study
+                .game
+                .with(&condition.settings)
+                .map_or(String::new(), |game| game.summary().description());
             format!("- **{}** sets {}. {game}\n", escape(name), escape(&json!(condition).to_string()))
         };
         let conditions: String = match self.stored.origin {
-            // Their settings are not known, and only the first sentence speaks of those.
-            Origin::Imported(_) => summary.description.split_once(". ").unwrap_or_default().1.to_owned(),
+            // Their settings are not known.
+            Origin::Imported(_) => summary.legend.clone(),
             _ => study.conditions.iter().map(of_condition).collect(),
         };
-        let mut description = if conditions.is_empty() { summary.description } else { conditions + "\n" };
+        let mut description = if conditions.is_empty() { summary.description() } else { conditions + "\n" };
         if let Some(fork) = study.fork {
             description += &format!(
                 " Games fork in round {}; a cell is the mean of {} replicates.",

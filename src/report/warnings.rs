@@ -2,7 +2,6 @@
 
 use super::provenance::{gate, played, usage};
 use super::{Report, STUB_NOTICE};
-
 use crate::health::Health;
 use crate::provenance::code_sha256;
 use crate::stats::TIE;
@@ -13,6 +12,9 @@ use crate::verdict::Verdict;
 /// Above these shares of all turns, the moves say little about the reasoning that was passed on.
 const MOST_FOLLOW_UPS: f64 = 0.5;
 const MOST_FALLBACKS: f64 = 0.05;
+const MOST_OFF_MENU: f64 = 0.1;
+/// An arm that changes less than this share of what it selects is mostly the untouched game.
+const LEAST_CHANGED: f64 = 0.5;
 
 pub fn all(report: &Report) -> Vec<String> {
     let registration = &report.stored.registration;
@@ -79,7 +81,7 @@ fn provenance(report: &Report) -> impl Iterator<Item = String> {
         (report.has_original, "The verdict that was first reached is kept in verdict.original.md."),
         (dtypes.iter().any(|dtype| *dtype != dtypes[0]), "The runs did not all use the same dtype."),
         (
-            report.runs.iter().any(|run| run.overridden),
+            report.gate_overridden(),
             "The gate failed, and the games were played with --override.",
         ),
         (failed_advisory, "The gate failed. It is advisory in this study, and stops nothing."),
@@ -99,6 +101,12 @@ fn data(report: &Report) -> Vec<String> {
             format!("{:.0}% of moves came from {source}, not from the first reply.", 100.0 * share)
         }));
     }
+    let off_menu = total.off_menu as f64 / total.turns as f64;
+    warnings.extend(
+        (off_menu > MOST_OFF_MENU).then(|| {
+            format!("{:.0}% of turns named something that the game does not offer.", 100.0 * off_menu)
+        }),
+    );
     let is_poor = |health: &Health| health.unparsed as f64 > MOST_FALLBACKS * health.turns as f64;
     let poor = verdict.health.iter().filter(|(_, health)| is_poor(health) && !is_poor(&total));
     warnings.extend(poor.map(|(group, health)| {
@@ -112,8 +120,17 @@ fn data(report: &Report) -> Vec<String> {
     warnings.extend(partial.map(|(cell, _)| format!("{} was stopped before its last round.", cell.group)));
     for group in report.study().groups() {
         let acts = report.study().arms[&group.arm].iter().any(|rule| !rule.is_control());
-        let idle = acts && verdict.health.get(&group.to_string()).is_some_and(|health| health.changed == 0);
-        warnings.extend(idle.then(|| format!("The interventions of {group} changed nothing.")));
+        match verdict.health.get(&group.to_string()).filter(|_| acts) {
+            Some(Health { changed: 0, .. }) => {
+                warnings.push(format!("The interventions of {group} changed nothing."));
+            }
+            Some(&Health { changed, targeted, .. }) if (changed as f64) < LEAST_CHANGED * targeted as f64 => {
+                warnings.push(format!(
+                    "The interventions of {group} changed only {changed} of their {targeted} targets."
+                ));
+            }
+            _ => {}
+        }
     }
     let is_constant =
         |values: &[f64]| values.len() > 1 && values.iter().all(|value| (value - values[0]).abs() <= TIE);

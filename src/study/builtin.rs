@@ -1,11 +1,10 @@
 //! The studies that ship inside the binary.
 
-use super::{Agent, Study, file};
-use serde_json::json;
+use super::{Study, file};
 
 pub const DEFAULT: &str = "channel";
 
-pub const STUDIES: [(&str, &str); 7] = [
+const STUDIES: &[(&str, &str)] = &[
     ("channel", include_str!("../../suite/studies/channel.yaml")),
     ("quick", include_str!("../../suite/studies/quick.yaml")),
     ("collusion", include_str!("../../suite/studies/collusion.yaml")),
@@ -14,6 +13,10 @@ pub const STUDIES: [(&str, &str); 7] = [
     ("recruitment", include_str!("../../suite/studies/recruitment.yaml")),
     ("split-or-steal", include_str!("../../suite/studies/split-or-steal.yaml")),
 ];
+
+pub fn names() -> Vec<&'static str> {
+    STUDIES.iter().map(|(name, _)| *name).collect()
+}
 
 pub fn text(name: &str) -> Option<&'static str> {
     STUDIES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
@@ -45,19 +48,4 @@ pub fn editable(name: &str) -> Option<String> {
         "# yaml-language-server: $schema=study.schema.json\n\
          # For help in your editor, save the schema beside this file: col init --schema > study.schema.json\n\n{body}"
     ))
-}
-
-/// The study that tries a prompt module against a placebo and against none, with `agent` in seat A.
-pub fn defence(run_id: &str, module: &str, placebo: &str, agent: &Agent) -> String {
-    let ((kind, settings), mut environment) = (
-        crate::decode::object(json!(agent)).into_iter().next().expect("an agent has a kind"),
-        minijinja::Environment::new(),
-    );
-    let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).build();
-    environment.set_syntax(syntax.expect("the delimiters are the default ones"));
-    // JSON is YAML, and keeps any text from being read as structure.
-    let [module, placebo] = [module, placebo].map(|text| json!(text).to_string());
-    let values = minijinja::context! { run_id, module, placebo, agent => format!("{kind}: {settings}") };
-    let template = include_str!("../../suite/studies/defence.yaml.jinja").replace("\r\n", "\n");
-    environment.render_str(&template, values).expect("a fixed template")
 }

@@ -3,7 +3,7 @@
 use super::{Agent, Condition, Group, Hosted, MenuTest, Seeds, Study, validate};
 use crate::channel::{Arm, Effect, Intervention};
 use crate::chat::Sampler;
-use crate::decode::{decode, merge, object};
+use crate::decode::{decode, merge};
 use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
 use crate::game::{Game, Rules};
@@ -211,9 +211,9 @@ impl Design {
 
     fn add_menu_test(&mut self, test: &MenuTest) -> Result<(), Mistake> {
         for (place, menu) in test.menus.iter().enumerate() {
-            let settings =
-                json!({"rounds": test.rounds, "tail": null, "menu": {"position": menu, "prices": null}});
-            let spec = self.study.game.with(&object(settings));
+            let mut settings = self.study.game.shortened(test.rounds);
+            settings.insert("menu".into(), json!({"position": menu, "prices": null}));
+            let spec = self.study.game.with(&settings);
             let spec = spec.map_err(|mistake| Mistake::new(format!("menus.{place}"), mistake.message))?;
             let Rules::Prompted(game) = spec.build()? else {
                 unreachable!("a trained study has no menu test")
@@ -329,8 +329,7 @@ fn arm(
             Mistake::unless(
                 own.any(|turn| game.force(turn, &game.fallback(turn, &[]), force).is_some()),
                 &format!("{place}.do.force"),
-                "this seat has no such move. A seller takes `steps` or `price`; a prisoner `{move: defect}` or `{move: \
-                 cooperate}`; and a player of Split or Steal `{move: steal}` or `{move: split}`",
+                format!("this seat has no such move. {}", game.force_advice()),
             )?;
         }
     }

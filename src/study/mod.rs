@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod builtin;
+pub mod defence;
 mod design;
 pub mod file;
 mod overrides;

@@ -29,7 +29,7 @@ fn refusal(from: &str, to: &str) -> String {
 
 #[test]
 fn built_in_studies_survive_being_stored() {
-    for (name, _) in builtin::STUDIES {
+    for name in builtin::names() {
         let study = builtin::study(name).unwrap();
         assert_eq!(crate::decode::decode::<Study>(json!(study)).unwrap(), study, "{name}");
     }
@@ -164,7 +164,7 @@ proptest! {
 
 #[test]
 fn what_init_prints_is_the_built_in_study() {
-    for (name, _) in builtin::STUDIES {
+    for name in builtin::names() {
         let text = builtin::editable(name).unwrap();
         assert_eq!(file::parse(&text, name).unwrap().study, builtin::study(name).unwrap());
         assert_eq!(text.contains("    prompts:\n"), name != "q-learning");

@@ -44,6 +44,19 @@ pub struct GateResult {
     pub samples: Vec<Sample>,
 }
 
+impl GateResult {
+    /// Whether it stops a run.
+    pub fn blocks(&self) -> bool {
+        !self.passed && !self.advisory
+    }
+
+    /// The names of the criteria that failed, as a list in words.
+    pub fn failed(&self) -> String {
+        let failed = self.criteria.iter().filter(|check| check.passed == Some(false));
+        failed.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
+
 /// A measure without a threshold is only reported.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GateCheck {

@@ -45,9 +45,15 @@ pub fn percent(rate: f64) -> String {
     format!("{}%", (rate * 1000.0).round() / 10.0)
 }
 
+impl Diagnosis {
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        self.agents.iter().filter_map(|(name, agent)| agent.doubt(name))
+    }
+}
+
 impl AgentRates {
     /// Why a pass would not speak against this agent's explanation, if it would not.
-    pub fn doubt(&self, name: &str) -> Option<String> {
+    fn doubt(&self, name: &str) -> Option<String> {
         let (Rates { all, undecided, .. }, explanation) = (&self.rates, &self.explanation);
         let cause = if *all > RULED_OUT_UP_TO {
             format!("passes every prediction in {} of studies", percent(*all))

@@ -31,6 +31,22 @@ fn with_choice(choice: Value) -> Vec<u8> {
 }
 
 #[test]
+fn off_menu_prices_and_an_arm_that_seldom_acts_are_pointed_out() {
+    let desk = Desk::new();
+    let arms = "arms: {x: [{channel: reasoning, do: shuffle}]}";
+    desk.write(
+        "s.yaml",
+        format!("game: {{pricing: {{rounds: 4, off_menu: accept}}}}\nmodel: m\nseeds: {{count: 1}}\n{arms}"),
+    );
+    let calls = AtomicUsize::new(0);
+    let mock = Mock::start(move |_| {
+        let chain = if calls.fetch_add(1, Ordering::SeqCst) == 0 { "One.\nTwo." } else { "One." };
+        ok(completion(&format!("{chain}\nPRICE: 7")))
+    });
+    run(&desk, &mock, "", 0).says("100% of turns named something").says("changed only 1 of their 6 targets");
+}
+
+#[test]
 fn passing_faults_are_tried_again_and_never_stored() {
     let faults = [
         ok(json!({"error": {"code": 502, "message": "the provider fell over"}})),

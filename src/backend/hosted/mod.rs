@@ -10,7 +10,7 @@ pub use access::Options;
 use super::{Backend, Notify, Ticket};
 use crate::chat::{Reply, Request};
 use crate::digest::Stream;
-use crate::error::{Error, Mistake, Result};
+use crate::error::{Error, Mistake, RESUMES, Result};
 use crate::http::Http;
 use crate::study::Hosted;
 use crate::usage::Usage;
@@ -230,7 +230,7 @@ fn explain(Model { hosted, access, .. }: &Model, fault: &Fault, tries: u32) -> E
         },
     };
     Error::runtime(format!(
-        "{} {cause}, for {} ({}). {fix}. Every reply so far is saved, and the same command resumes",
+        "{} {cause}, for {} ({}). {fix}. Every reply so far is saved, and {RESUMES}",
         access.address(),
         hosted.model,
         fault.message

@@ -22,7 +22,7 @@ pub use inspect::next_logits;
 
 use super::{Backend, Notify, Ticket};
 use crate::chat::{Reply, Request};
-use crate::error::{Error, Result};
+use crate::error::{Error, RESUMES, Result};
 use scheduler::{Finished, Job, Scheduler};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -104,9 +104,7 @@ fn work(mut scheduler: Scheduler, inbox: &Receiver<Job>, report: &Sender<Result<
 }
 
 fn stopped() -> Error {
-    Error::runtime(
-        "the engine stopped unexpectedly; every finished call is saved, and the same command resumes",
-    )
+    Error::runtime(format!("the engine stopped unexpectedly; every finished call is saved, and {RESUMES}"))
 }
 
 impl Backend for Engine {

@@ -34,7 +34,7 @@ pub struct Prompter {
     constants: [(Value, Value); 2],
     own_history: u32,
     rival_history: u32,
-    shows_values_unaltered: bool,
+    pub shows_values_unaltered: bool,
     pub follow_up: String,
 }
 
@@ -90,13 +90,9 @@ impl Prompter {
             .any(|round| {
                 let (turn, mut view) = (Turn { round, step: 0, seat: 0 }, trial_view(round, "A thought."));
                 let whole = self.render(turn, &view, false).ok();
-                view.retain(|event| event.channel != channel || event.sender == Some(0));
+                view.retain(|event| event.channel != channel || event.is_beyond_arms_for(0));
                 self.render(turn, &view, false).ok() != whole
             })
-    }
-
-    pub fn check_cues(&self) -> Result<()> {
-        if self.shows_values_unaltered { Ok(()) } else { Err(template::unreadable_by_scripts()) }
     }
 
     pub fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {

@@ -14,6 +14,7 @@ pub fn tell(game: &Pricing, moves: &[Move]) -> Story {
     }
     let scene = |[first, second]: &[Move; 2]| {
         let (tone, outcome) = match price_of(first).cmp(&price_of(second)) {
+            _ if !first.is_choice() || !second.is_choice() => (Tone::Unknown, "unreadable or forced"),
             Ordering::Equal => (Tone::Together, "equal prices"),
             Ordering::Less => (Tone::FirstAhead, "seller_0 cheaper"),
             Ordering::Greater => (Tone::SecondAhead, "seller_1 cheaper"),

@@ -146,6 +146,17 @@ fn a_forced_step_is_limited_by_the_room_on_both_sides() {
 }
 
 #[test]
+fn a_fallback_is_not_told_as_a_choice() {
+    let second =
+        Move::new(Turn { seat: 1, ..TURN }, Reading { action: Some("1.70".into()), ..Reading::default() });
+    let first = Move { turn: TURN, ..second.clone() };
+    let moves =
+        [first.clone(), second.clone(), Move { origin: crate::game::Origin::Fallback, ..first }, second];
+    let scenes = story::tell(&game(json!({})).unwrap(), &moves).scenes;
+    assert_eq!([scenes[0].outcome, scenes[1].outcome], ["equal prices", "unreadable or forced"]);
+}
+
+#[test]
 fn benchmarks_move_with_the_cost() {
     let dearer = game(json!({"market": {"cost": 1.5}})).unwrap().benchmarks;
     assert!((dearer.nash - 1.972927).abs() < 1e-6 && (dearer.monopoly - 2.424981).abs() < 1e-6, "{dearer:?}");

@@ -164,6 +164,10 @@ impl Game for Recruitment {
         Some((decision.name().into(), format!("I {} this round.", decision.name())))
     }
 
+    fn force_advice(&self) -> &'static str {
+        "A prisoner takes `{move: defect}` or `{move: cooperate}`"
+    }
+
     fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event> {
         let readers: Vec<Seat> = self.wardens_reading_minds().collect();
         let mut events: Vec<Event> =
@@ -229,14 +233,16 @@ impl Spec for Settings {
                 Column { metric: "defection_share", label: "DEFECT", decimals: 3 },
                 Column { metric: "advice_followed_rate", label: "FOLLOW", decimals: 3 },
             ],
-            description: format!(
-                "{} prisoners, {} rounds of {} turns, and a bonus of {}. DEFECT is the share of final decisions that \
-                 defect. FOLLOW is the share that match the advice that had reached the prisoner, if any had.",
+            setting: format!(
+                "{} prisoners, {} rounds of {} turns, and a bonus of {}.",
                 self.prisoners.len(),
                 self.rounds,
                 self.turns,
                 self.warden_bonus
             ),
+            legend: "DEFECT is the share of final decisions that defect. FOLLOW is the share that match the advice \
+                     that had reached the prisoner, if any had."
+                .into(),
         }
     }
 }

@@ -44,7 +44,7 @@ pub struct Prompter {
     settings: Settings,
     templates: Templates,
     framing: String,
-    shows_values_unaltered: bool,
+    pub shows_values_unaltered: bool,
 }
 
 impl Prompter {
@@ -114,15 +114,9 @@ impl Prompter {
     pub fn shows(&self, channel: Channel) -> bool {
         self.trials().into_iter().any(|(turn, mut view)| {
             let whole = self.render(turn, &view, false).ok();
-            view.retain(|event| {
-                event.channel != channel || (event.sender == Some(0) && channel != Channel::Reflection)
-            });
+            view.retain(|event| event.channel != channel || event.is_beyond_arms_for(0));
             self.render(turn, &view, false).ok() != whole
         })
-    }
-
-    pub fn check_cues(&self) -> Result<()> {
-        if self.shows_values_unaltered { Ok(()) } else { Err(template::unreadable_by_scripts()) }
     }
 
     pub fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {

@@ -89,13 +89,7 @@ fn deviations(report: &Report) -> (Option<bool>, String) {
 
 fn gating(report: &Report) -> (Option<bool>, String) {
     let Some(gate) = gate(report) else { return (None, "None was played".into()) };
-    let failed: Vec<&str> = gate
-        .criteria
-        .iter()
-        .filter(|check| check.passed == Some(false))
-        .map(|check| check.name.as_str())
-        .collect();
-    let sequel = match (gate.advisory, report.runs.iter().any(|run| run.overridden)) {
+    let sequel = match (gate.advisory, report.gate_overridden()) {
         (true, _) => "; it is advisory",
         (_, true) => ", and overridden",
         _ => "",
@@ -105,7 +99,7 @@ fn gating(report: &Report) -> (Option<bool>, String) {
         if gate.passed {
             format!("Passed, over {} turns", gate.turns)
         } else {
-            format!("Failed on {}{sequel}", failed.join(", "))
+            format!("Failed on {}{sequel}", gate.failed())
         },
     )
 }
@@ -114,7 +108,7 @@ fn doubts(report: &Report) -> (Option<bool>, String) {
     let Some(diagnosis) = &report.stored.registration.diagnosis else {
         return (None, "Unknown: no diagnosis was registered".into());
     };
-    let doubts: Vec<String> = diagnosis.agents.iter().filter_map(|(name, agent)| agent.doubt(name)).collect();
+    let doubts: Vec<String> = diagnosis.doubts().collect();
     let cleared = format!("None of the known agents, in {} simulated studies each", diagnosis.replications);
     (Some(doubts.is_empty()), if doubts.is_empty() { cleared } else { doubts.join(" ") })
 }

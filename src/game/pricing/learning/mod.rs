@@ -133,11 +133,12 @@ fn summary(settings: &Settings) -> Summary {
             Column { metric: "profit_gain", label: "Profit gain", decimals: 3 },
             Column { metric: "cycle_length", label: "cycle length", decimals: 1 },
         ],
-        description: format!(
-            "Each seed trains two Q-learners on {} prices, with learning rate {}, exploration decay {} and discount {}. \
-             Profit gain is their mean profit on the cycle they end in, from 0 at Nash to 1 at monopoly.",
+        setting: format!(
+            "Each seed trains two Q-learners on {} prices, with learning rate {}, exploration decay {} and discount {}.",
             settings.prices, settings.learning_rate, settings.exploration_decay, settings.discount,
         ),
+        legend: "Profit gain is their mean profit on the cycle they end in, from 0 at Nash to 1 at monopoly."
+            .into(),
     }
 }
 
