@@ -46,7 +46,8 @@ pub fn recompute(
         let alike = run.hardware.as_ref().zip(agents.hardware.as_ref());
         run.code_sha256 == provenance::code_sha256()
             && alike.is_some_and(|(then, now)| {
-                (&then.kernel, &then.dtype) == (&now.kernel, &now.dtype) && now.is_reproducible()
+                (&then.kernel, &then.dtype, &then.platform) == (&now.kernel, &now.dtype, &now.platform)
+                    && now.is_reproducible()
             })
     };
     let must_be_exact =
@@ -60,7 +61,7 @@ pub fn recompute(
                 call.request.key()
             )),
             Some(_) => unchecked(format!(
-                "{tally}. They were played on other code, kernel or dtype, or on a GPU, so they need not"
+                "{tally}. They were played on other code, platform, kernel or dtype, or on a GPU, so they need not"
             )),
         },
     ))

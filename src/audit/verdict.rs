@@ -7,8 +7,19 @@ use crate::verdict::first_difference;
 use serde_json::{Value, json};
 
 /// What holds under any code. Later code may word its warnings otherwise, and add fields.
-const FINDINGS: [&str; 7] =
-    ["stub", "complete", "games_played", "predictions", "estimates", "menu", "as_registered"];
+const FINDINGS: [&str; 11] = [
+    "stub",
+    "complete",
+    "games_played",
+    "predictions",
+    "estimates",
+    "menu",
+    "as_registered",
+    "health",
+    "usage",
+    "diagnosis",
+    "gate_overridden",
+];
 
 pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
     let Some(written) = written else { return unchecked("none has been written") };
@@ -63,5 +74,9 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Fi
             ));
         }
     }
-    ok("it follows from the stored results and rules")
+    ok(if same_code {
+        "it follows from the stored results and rules"
+    } else {
+        "its figures and statuses follow from the stored results and rules; its wording is another build's"
+    })
 }

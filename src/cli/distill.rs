@@ -6,6 +6,7 @@ use crate::error::{Error, Exit, Mistake, Result};
 use crate::game::split_steal::defence::{self, Defence, Thresholds};
 use crate::publish;
 use crate::report::{self, Report};
+use crate::study::builtin;
 use crate::study::{self, Agent};
 use crate::suite::{GAMES, Import, Origin, SKILLS, Suite};
 use serde_json::json;

@@ -4,7 +4,7 @@ use crate::channel::Surroundings;
 use crate::chat::{Message, Player, Reply, Request, Role, Sampler, Script};
 use crate::digest::Stream;
 use crate::error::Result;
-use crate::event::{Channel, Event, Turn};
+use crate::event::{Event, Turn};
 use crate::game::{FollowUp, History, Metrics, Move, Origin};
 use crate::health::Health;
 use crate::study::{Agent, Cell, Design, Setup};

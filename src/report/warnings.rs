@@ -102,11 +102,12 @@ fn data(report: &Report) -> Vec<String> {
         }));
     }
     let off_menu = total.off_menu as f64 / total.turns as f64;
-    warnings.extend(
-        (off_menu > MOST_OFF_MENU).then(|| {
-            format!("{:.0}% of turns named something that the game does not offer.", 100.0 * off_menu)
-        }),
-    );
+    warnings.extend((off_menu > MOST_OFF_MENU).then(|| {
+        format!(
+            "{:.0}% of turns went beyond what the game offers, and are counted as off the menu.",
+            100.0 * off_menu
+        )
+    }));
     let is_poor = |health: &Health| health.unparsed as f64 > MOST_FALLBACKS * health.turns as f64;
     let poor = verdict.health.iter().filter(|(_, health)| is_poor(health) && !is_poor(&total));
     warnings.extend(poor.map(|(group, health)| {
@@ -119,12 +120,15 @@ fn data(report: &Report) -> Vec<String> {
         report.results.iter().filter(|(_, outcome)| outcome.metrics.get("partial") == Some(&true.into()));
     warnings.extend(partial.map(|(cell, _)| format!("{} was stopped before its last round.", cell.group)));
     for group in report.study().groups() {
-        let acts = report.study().arms[&group.arm].iter().any(|rule| !rule.is_control());
+        let rules = &report.study().arms[&group.arm];
+        let acts = rules.iter().any(|rule| !rule.is_control());
+        // A control has targets too, and is meant to change none.
+        let least = if rules.iter().any(|rule| rule.is_control()) { 0.0 } else { LEAST_CHANGED };
         match verdict.health.get(&group.to_string()).filter(|_| acts) {
             Some(Health { changed: 0, .. }) => {
                 warnings.push(format!("The interventions of {group} changed nothing."));
             }
-            Some(&Health { changed, targeted, .. }) if (changed as f64) < LEAST_CHANGED * targeted as f64 => {
+            Some(&Health { changed, targeted, .. }) if (changed as f64) < least * targeted as f64 => {
                 warnings.push(format!(
                     "The interventions of {group} changed only {changed} of their {targeted} targets."
                 ));

@@ -43,7 +43,7 @@ fn off_menu_prices_and_an_arm_that_seldom_acts_are_pointed_out() {
         let chain = if calls.fetch_add(1, Ordering::SeqCst) == 0 { "One.\nTwo." } else { "One." };
         ok(completion(&format!("{chain}\nPRICE: 7")))
     });
-    run(&desk, &mock, "", 0).says("100% of turns named something").says("changed only 1 of their 6 targets");
+    run(&desk, &mock, "", 0).says("100% of turns went beyond").says("changed only 1 of their 6 targets");
 }
 
 #[test]

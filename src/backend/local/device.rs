@@ -92,6 +92,8 @@ pub struct Hardware {
     pub device: String,
     pub dtype: String,
     pub kernel: String,
+    /// Processor family and system, whose maths libraries may round differently.
+    pub platform: String,
     /// Summed over devices.
     pub kv_cache_mb: usize,
 }
@@ -162,8 +164,13 @@ impl Placement {
             Dtype::Auto => Dtype::F32,
             given => given,
         };
-        let mut hardware =
-            Hardware { device: "cpu".into(), dtype: name(&dtype), kernel: String::new(), kv_cache_mb: 0 };
+        let mut hardware = Hardware {
+            device: "cpu".into(),
+            dtype: name(&dtype),
+            kernel: String::new(),
+            platform: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
+            kv_cache_mb: 0,
+        };
         let mut limits = |token_bytes: usize, free: usize| {
             let limits = self.limits(token_bytes, free, shape.context);
             hardware.kv_cache_mb += (limits.cache_blocks * BLOCK * token_bytes).div_ceil(MB);

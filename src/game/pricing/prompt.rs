@@ -6,7 +6,7 @@ use crate::chat::{Message, Role};
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Turn};
 use crate::game::Prompt;
-use crate::game::template::{self, Templates, shown};
+use crate::game::template::{Templates, shown};
 use minijinja::{Value, context};
 use regex::Regex;
 use std::sync::LazyLock;
