@@ -8,7 +8,7 @@ use crate::usage::prompt_bytes;
 const BYTES_PER_TOKEN: usize = 3;
 
 #[derive(Debug, Clone, Default, clap::Args)]
-#[command(next_help_heading = "Budget (for this invocation; the same line resumes with as much again)")]
+#[command(next_help_heading = "Budget (each invocation has its own; the same line resumes)")]
 pub struct Budget {
     /// Stop after this many new calls
     #[arg(long, value_name = "N")]
@@ -62,7 +62,7 @@ impl Budget {
 
     pub fn spent(&self) -> Error {
         Error::runtime(format!(
-            "the budget is spent, after {} calls and {} tokens. Every reply is saved, and {RESUMES}",
+            "the budget is spent, after {} calls and {} tokens (estimated where none were reported). Every reply is saved, and {RESUMES}",
             self.calls, self.tokens
         ))
     }

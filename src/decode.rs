@@ -29,7 +29,7 @@ fn reword(message: &str) -> String {
         "f64" => "a number, such as 0.5",
         "a string" => "text; put it in quotes",
         "a boolean" => "true or false",
-        "a sequence" => "a list; an empty one is []",
+        "a sequence" => "a list, in [ ] even if it holds one thing or nothing",
         "string or map" | "map with a single key" => {
             "one name or one `name: value` pair, such as `fork` or `{only: 3}`"
         }
@@ -39,6 +39,7 @@ fn reword(message: &str) -> String {
                 .into();
         }
         "unit" => return "this name takes no settings; write it alone".into(),
+        "struct Seeds" => "`key: value` pairs, such as `{count: 6}`",
         _ if expected.starts_with("struct ") || expected == "a map" => "`key: value` pairs",
         _ => return message.replace("missing field", "missing key"),
     };

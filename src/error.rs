@@ -94,12 +94,15 @@ impl From<Mistake> for Error {
 }
 
 pub fn unknown_name(kind: &str, name: &str, known: &[impl AsRef<str>]) -> String {
+    /// A poorer match may mean the opposite, as `greater` does for `lower`.
+    const LIKELY_SLIP: f64 = 0.8;
     let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
     let likeness = |candidate: &str| strsim::jaro_winkler(&name.to_lowercase(), &candidate.to_lowercase());
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => {
+        Some(nearest) if likeness(nearest) >= LIKELY_SLIP => {
             format!("unknown {kind} `{name}`; the nearest is `{nearest}` (valid: {})", known.join(", "))
         }
+        Some(_) => format!("unknown {kind} `{name}` (valid: {})", known.join(", ")),
         None => format!("unknown {kind} `{name}`; there is none to choose from here"),
     }
 }

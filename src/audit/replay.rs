@@ -41,7 +41,7 @@ pub(super) fn check(
     let Err(fault) =
         replayed.and_then(|replay| compare(suite, stored, scanned, &results, &replay, other.is_some()))
     else {
-        return ok(format!("all {} stored results are reproduced", results.len()));
+        return ok(format!("the stored results are reproduced ({})", results.len()));
     };
     let Some(other) = other else { return failed(fault.message) };
     let commit =

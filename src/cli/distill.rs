@@ -61,7 +61,11 @@ pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Co
     publish::page(&suite, &report, &console.notify())?;
     let next = match defence.module.is_empty() {
         true => "There is nothing to evaluate.".into(),
-        false => format!("The cards are untested. To test them: col run {}", study.display()),
+        false => format!(
+            "The cards are untested. To test them: col run {}{}",
+            study.display(),
+            if stub { " --stub" } else { "" }
+        ),
     };
     let mut json = bundle.clone();
     json["folder"] = json!(suite.path(&folder));

@@ -2,6 +2,7 @@
 
 mod amend;
 mod check;
+mod completions;
 mod console;
 mod diagnose;
 mod distill;
@@ -63,6 +64,7 @@ struct PlayArgs {
 #[derive(Subcommand)]
 enum Command {
     /// Check the instruments; needs no model
+    #[command(after_help = "To check a study file, rehearse it: col run FILE --stub")]
     Check,
     /// Find out whether the model can play at all
     Gate(PlayArgs),
@@ -82,6 +84,9 @@ enum Command {
         play: PlayArgs,
     },
     /// Check, gate, register, play what is missing, and evaluate; the same line resumes
+    #[command(after_help = "Examples:\n  col run my.yaml --stub\n  col run quick\n  \
+                            col run recruitment --endpoint http://127.0.0.1:8080/v1 --model NAME\n  \
+                            col run --out suite/confirm    # whatever is registered there")]
     Run {
         #[command(flatten)]
         extras: run::Extras,
@@ -130,7 +135,10 @@ enum Command {
         study: StudyArgs,
     },
     /// Print a script that completes col's commands in your shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Answer a file of requests with the engine alone, for the benchmarks
     #[command(hide = true)]
     Generate(generate::Args),
@@ -163,9 +171,7 @@ fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
         Command::Import(args) => import::command(&args, console),
         Command::Distill(args) => distill::command(args, stub, console),
         Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "col", &mut script);
-            console.print(&String::from_utf8_lossy(&script));
+            console.print(&completions::script(<Cli as clap::CommandFactory>::command(), shell));
             Ok(())
         }
         Command::Verdict(target) => verdict::command(&target.suite(stub)?, console),

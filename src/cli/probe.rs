@@ -41,15 +41,22 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     let cost = forecast
         .cost
         .map_or(String::new(), |cost| format!("\ncost     about {cost:.4}, from what the server reported"));
+    let basis = if plan.stub {
+        "Scripted agents use no tokens and hardly any time; probe without --stub for a model's.".into()
+    } else {
+        format!(
+            "Forecast from {sampled_calls} mid-game calls, which took {}.",
+            duration(forecast.sampled_seconds)
+        )
+    };
     let text = format!(
         "games    {games}, with {turns} turns\n\
          calls    about {calls}, with follow-ups\n\
          tokens   about {prompt_tokens} in prompts and {completion_tokens} in replies{cost}\n\
          memory   {memory_mb} MB on the host{cache}\n\
          time     about {}, without the gate\n\
-         Forecast from {sampled_calls} mid-game calls, which took {}.",
+         {basis}",
         duration(forecast.seconds),
-        duration(forecast.sampled_seconds),
     );
     let mut json = json!(forecast);
     json["hardware"] = json!(agents.hardware);

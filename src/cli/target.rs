@@ -10,7 +10,10 @@ const STAMP: &str = "%Y%m%d_%H%M%S";
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// A built-in study's name or a YAML file [default: channel, or what the folder has registered]
+    #[arg(help = format!(
+        "A YAML file, or one of {} [default: channel, or what the folder has registered]",
+        builtin::names().join(", ")
+    ))]
     study: Option<String>,
     /// The study file, in place of STUDY
     #[arg(long, value_name = "FILE", conflicts_with = "study")]

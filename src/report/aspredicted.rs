@@ -4,7 +4,26 @@ use super::markdown::escape;
 use super::{STUB_NOTICE, rules};
 use crate::study::Prediction;
 use crate::suite::Registration;
-use serde_json::json;
+use serde_json::{Value, json};
+
+/// Settings as a reader would say them, such as `channel reasoning, do (corrupt (size 0.35))`.
+fn in_words(value: &Value) -> String {
+    let inner = |value: &Value| match value {
+        Value::Object(_) | Value::Array(_) => format!("({})", in_words(value)),
+        _ => in_words(value),
+    };
+    match value {
+        Value::Object(fields) => {
+            let given = fields.iter().filter(|(_, value)| !value.is_null());
+            given.map(|(key, value)| format!("{key} {}", inner(value))).collect::<Vec<_>>().join(", ")
+        }
+        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join("; "),
+        Value::String(text) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+            text.clone()
+        }
+        _ => value.to_string(),
+    }
+}
 
 pub fn aspredicted(registration: &Registration) -> String {
     let study = &registration.study;
@@ -23,12 +42,14 @@ pub fn aspredicted(registration: &Registration) -> String {
         .flat_map(Prediction::metrics)
         .map(String::as_str)
         .collect();
-    let conditions =
-        study.conditions.iter().map(|(name, condition)| format!("Condition {name}: {}", json!(condition)));
+    let conditions = study
+        .conditions
+        .iter()
+        .map(|(name, condition)| format!("Condition {name}: {}", in_words(&json!(condition))));
     let arms = study.arms.iter().map(|(name, rules)| {
         format!(
             "Arm {name}: {}",
-            if rules.is_empty() { "nothing is changed".into() } else { json!(rules).to_string() }
+            if rules.is_empty() { "nothing is changed".into() } else { in_words(&json!(rules)) }
         )
     });
     let tests =
@@ -57,17 +78,20 @@ pub fn aspredicted(registration: &Registration) -> String {
          left out of the metrics that describe choices.".into(),
     ];
     let size = format!(
-        "{} seeds, from {}, for each condition and arm, with {} replicates each: {} games{}. The seed is the \
+        "Seeds for each condition and arm: {}, from {}. Replicates of each: {}. Games in all: {}{}. The seed is the \
          unit of analysis.",
         study.seeds.count,
         study.seeds.base,
         study.replicates(),
         study.all_cells().len(),
-        menu.map(|_| ", with the menu test's").collect::<String>()
+        menu.map(|_| ", those of the menu test included").collect::<String>()
     );
-    let agents = study.agents().into_iter().map(|agent| format!("Played by {agent}."));
+    let agents = study
+        .agents()
+        .into_iter()
+        .map(|agent| format!("{} {agent}.", if registration.stub { "Rehearsed for" } else { "Played by" }));
     let other = [
-        format!("Sampler: {}.", json!(study.sampler)),
+        format!("Sampler: {}.", in_words(&json!(study.sampler))),
         format!(
             "Registered {} with col {}. The full study, prompts included, is in prereg.json.",
             registration.registered_utc, registration.col_version

@@ -81,7 +81,12 @@ fn facts(report: &Report) -> Vec<String> {
     let (registration, study) = (&report.stored.first, report.study());
     let Sampler { temperature, top_p, top_k, repetition_penalty, max_new_tokens } = study.sampler;
     let (name, time) = (escape(&registration.name), escape(&registration.registered_utc));
-    let seeds = format!("- Seeds: {} to {}.", study.seeds.base, study.seeds.all().end - 1);
+    let range = |seeds: crate::study::Seeds| match seeds.count {
+        1 => seeds.base.to_string(),
+        _ => format!("{} to {}", seeds.base, seeds.all().end - 1),
+    };
+    let menu = study.menu_test.iter().map(|test| format!(", and {} in the menu test", range(test.seeds)));
+    let seeds = format!("- Seeds: {}{}.", range(study.seeds), menu.collect::<String>());
     if !report.stored.is_ours() {
         let model = escape(study.model.as_deref().unwrap_or_default());
         return vec![

@@ -110,8 +110,13 @@ pub fn quantity(prediction: &Prediction) -> String {
         (Some(of), Some(versus)) => format!("{metric}, {of} − {versus},"),
         (Some(of), None) => format!("{metric} of {of}"),
         _ if prediction.slope.is_empty() => {
-            let terms = listed(&prediction.contrast, |group, weight| format!("{weight:+} × {group}"));
-            format!("{metric}, {},", terms.join(" "))
+            let terms = listed(&prediction.contrast, |group, weight| {
+                let sign = if weight < 0.0 { '−' } else { '+' };
+                let factor =
+                    if weight.abs() == 1.0 { String::new() } else { format!("{} × ", weight.abs()) };
+                format!("{sign} {factor}{group}")
+            });
+            format!("{metric}, {},", terms.join(" ").trim_start_matches("+ "))
         }
         _ => {
             let doses = listed(&prediction.slope, |group, dose| format!("{group} = {dose}"));
@@ -123,7 +128,7 @@ pub fn quantity(prediction: &Prediction) -> String {
 /// The rule in words, from the same data that decides it.
 pub fn statement(prediction: &Prediction) -> String {
     if !prediction.all_of.is_empty() {
-        return format!("all of {}", prediction.all_of.join(", "));
+        return format!("all of {} pass", prediction.all_of.join(", "));
     }
     let quantity = quantity(prediction);
     let side = match (prediction.within, prediction.direction) {

@@ -12,7 +12,7 @@ const SEEDS_SHOWN: u32 = 60;
 
 impl Report {
     /// The warnings and each rule's outcome.
-    pub fn summary(&self) -> String {
+    fn summary(&self) -> String {
         let warnings = self.warnings().into_iter().map(|warning| format!("> **{}**", escape(&warning)));
         let diagnosis = self.stored.registration.diagnosis.iter();
         let conclusions = diagnosis.flat_map(|diagnosis| diagnosis.doubts());
@@ -21,6 +21,14 @@ impl Report {
             .chain(conclusions.map(|line| escape(&line)))
             .collect::<Vec<_>>()
             .join("\n\n")
+    }
+
+    /// The same for a terminal, where a study without rules shows its figures instead.
+    pub fn outcome(&self) -> String {
+        let has_rules = !self.study().predictions.is_empty() || self.study().menu_test.is_some();
+        let figures = if has_rules { Vec::new() } else { self.per_seed() };
+        let heading_and_table = figures.first().into_iter().chain(figures.last()).cloned();
+        std::iter::once(self.summary()).chain(heading_and_table).collect::<Vec<_>>().join("\n\n")
     }
 
     pub fn markdown(&self) -> String {

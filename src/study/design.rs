@@ -91,8 +91,8 @@ impl Design {
                     .setups
                     .iter()
                     .filter(|((block, group), _)| *block == Block::Main && group.arm == *arm);
-                let advice = "no prompt shows this channel, so the arm would change nothing; print it in \
-                    `prompts`, or leave this out";
+                let advice = "no prompt shows this channel, so the arm would change nothing. If the game has \
+                    it, print it in `prompts`; else leave this out";
                 Mistake::unless(
                     setups.any(|(_, setup)| setup.game.shows(rule.channel)),
                     &format!("arms.{arm}.{place}.channel"),

@@ -13,6 +13,11 @@ pub const MAX_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 32;
 /// Counted after aliases are expanded.
 const MAX_NODES: usize = 100_000;
+/// For the commonest faults, by words of the parser's message.
+const ADVICE: [(&str, &str); 2] = [
+    ("a tab", "; indent this line and the next with spaces"),
+    ("mapping values are not allowed", "; check the indentation, and put text that holds a colon in quotes"),
+];
 
 #[derive(Debug, PartialEq)]
 pub struct Parsed {
@@ -66,7 +71,11 @@ fn read(text: &str, origin: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<
                 "past the limits of a study file: {MAX_DEPTH} levels of nesting, and {MAX_NODES} values or 4 MiB of \
                  text once aliases are expanded"
             ),
-            None => format!("not valid YAML: {}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
+            None => {
+                let fault = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+                let advice = ADVICE.iter().find(|(sign, _)| fault.contains(sign)).map_or("", |(_, advice)| advice);
+                format!("not valid YAML: {fault}{advice}")
+            }
         };
         Error::input(format!("{origin}:{line}: {cause}"))
     })?;

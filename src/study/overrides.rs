@@ -12,8 +12,8 @@ use serde_json::{Map, Value, json};
 #[command(next_help_heading = "Changes to the study (registered with it)")]
 #[serde(default)]
 pub struct Overrides {
-    /// A Hugging Face model id or a model's folder; with --endpoint, the name it is served under. In a registered
-    /// suite, a folder is a copy of its model
+    /// A Hugging Face model id or a model's folder; with --endpoint, the name it is served under. After
+    /// registering, a folder must hold the registered model's files
     #[arg(long, value_name = "HUB_ID|DIR")]
     pub model: Option<String>,
     /// The kind of server that `--endpoint` moved every model to.
@@ -25,7 +25,7 @@ pub struct Overrides {
     /// Number of seeds
     #[arg(long, value_name = "N")]
     pub seeds: Option<u32>,
-    /// First seed
+    /// First seed. Confirm a result on seeds that no earlier run has used
     #[arg(long, value_name = "N")]
     pub seed_base: Option<u32>,
     /// Rounds in a game

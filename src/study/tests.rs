@@ -75,6 +75,12 @@ fn a_mistake_gives_its_line_cause_and_nearest_name() {
             "versus: ful",
             "my.yaml:15: predictions.0.versus: unknown arm `ful`; the nearest is `full`",
         ),
+        (
+            "alpha: 0.05",
+            "direction: lower",
+            "my.yaml:16: predictions.0.direction: unknown name `lower` (valid:",
+        ),
+        ("price_gap_tail", "final_price_0", "my.yaml:13: predictions.0.metric: this metric needs a fork"),
         ("alpha: 0.05", "alpha: 5", "my.yaml:16: predictions.0.alpha: must lie between"),
         (
             "rounds: 6",
@@ -102,6 +108,9 @@ fn a_mistake_gives_its_line_cause_and_nearest_name() {
         let message = refusal(from, to);
         assert!(message.starts_with(expected), "{message}");
     }
+    assert!(refusal("id: A", "id: A\n    claim: Silence: it parts them").ends_with("in quotes"));
+    assert!(refusal("    of: quiet", "\tof: quiet").ends_with("with spaces"));
+    assert!(refusal("{count: 5}", "5").ends_with("`{count: 6}`"));
 }
 
 #[test]

@@ -172,9 +172,15 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
         }
     }
 
-    let mut metrics = game.metrics(&History::default(), study.fork.map(|fork| fork.round));
-    metrics.extend(Health::default().metrics());
-    predictions(study, &numbers_among(metrics))
+    let with_fork = |round: Option<u32>| {
+        let mut metrics = game.metrics(&History::default(), round);
+        metrics.extend(Health::default().metrics());
+        predictions(study, &numbers_among(metrics))
+    };
+    with_fork(study.fork.map(|fork| fork.round)).map_err(|mistake| match with_fork(Some(1)) {
+        Ok(()) => Mistake::new(mistake.path, "this metric needs a fork, such as `fork: {round: 21}`"),
+        Err(_) => mistake,
+    })
 }
 
 pub fn predictions(study: &Study, metrics: &[String]) -> Result<(), Mistake> {

@@ -140,7 +140,12 @@ impl Registration {
              else, register it in another folder with --out NEW",
             self.col_version
         ));
-        if suite.require_no_data().is_ok() {
+        if self.stub {
+            lines.push(format!(
+                "This is a rehearsal, so you can also delete {} and start again",
+                suite.folder().display()
+            ));
+        } else if suite.require_no_data().is_ok() {
             lines.push(
                 "Nothing has been played here yet, so if the registration is unpublished you can \
                 also delete it"

@@ -38,7 +38,7 @@ fn every_edited_dropped_or_moved_row_fails_with_its_place() {
     let desk = Desk::new();
     desk.col(&format!("run {SMALL} --out s"), 0);
     (0..2).for_each(|_| drop(desk.col("run --out s", 0)));
-    desk.col("verify --out s", 0).says("all 16 stored results are reproduced");
+    desk.col("verify --out s", 0).says("stored results are reproduced (16)");
     for (file, check) in [
         ("journal.jsonl", "journal"),
         ("runs.jsonl", "runs"),

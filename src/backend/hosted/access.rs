@@ -26,7 +26,7 @@ pub struct Options {
     /// How long one try may take
     #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     pub timeout: u32,
-    /// How often a call is tried again after a passing fault
+    /// How often a call is tried again after a transient fault
     #[arg(long, value_name = "N", default_value_t = 8)]
     pub retries: u32,
 }

@@ -1,4 +1,4 @@
-//! Tells a model's reply from a server's fault, and a passing fault from a final one.
+//! Tells a model's reply from a server's fault, and a transient fault from a final one.
 
 use crate::chat::Reply;
 use reqwest::header::HeaderMap;

@@ -183,7 +183,7 @@ fn tables(file: &Value, strategy: &Strategy) -> Vec<Table> {
         ("Promises and steals", trust),
         ("Strategy", seats),
         ("Phases", phases),
-        ("The whole game", whole),
+        ("Both seats", whole),
         ("Events", events),
     ]
     .map(|(title, rows)| Table { title, rows })
