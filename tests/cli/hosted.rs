@@ -117,8 +117,8 @@ fn final_faults_stop_at_once_name_their_cause_and_leave_the_run_resumable() {
 
 #[test]
 fn retry_after_and_time_outs_are_honoured() {
-    for (header, least) in [
-        ("Retry-After: 0\r\n", 500),
+    for (header, pause) in [
+        ("Retry-After: 0\r\n", 0),
         ("Retry-After: 1\r\n", 1000),
         ("retry-after-ms: 1200\r\nRetry-After: 0\r\n", 1200),
     ] {
@@ -127,7 +127,11 @@ fn retry_after_and_time_outs_are_honoured() {
                 move |asked| if asked.number == 0 { error(429, header, "slow down") } else { seller(asked) },
             );
         run(&desk(), &mock, "--concurrency 1", 0);
-        assert!(mock.asked()[1].at - mock.asked()[0].at >= Duration::from_millis(least));
+        let asked = mock.asked();
+        let again = asked[1..].iter().find(|later| later.body == asked[0].body).unwrap();
+        // Every call sits out the pause, and the refused one its own first wait too.
+        assert!(asked[1].at - asked[0].at >= Duration::from_millis(pause));
+        assert!(again.at - asked[0].at >= Duration::from_millis(500));
     }
     let mock = Mock::start(|asked| {
         std::thread::sleep(Duration::from_secs(if asked.number == 0 { 60 } else { 0 }));
