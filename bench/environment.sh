@@ -23,7 +23,9 @@ start_llama_server() {
   local home=$COL_CACHE/llama-server model=$COL_CACHE/SmolLM2-135M-Instruct-f32.gguf
   [ -x "$home/bin/llama-server" ] || micromamba create --quiet -y -p "$home" -c conda-forge 'llama.cpp=*=cpu*'
   [ -s "$model" ] || PYTHONPATH=bench python -m harness.gguf_model HuggingFaceTB/SmolLM2-135M-Instruct "$model"
-  "$home/bin/llama-server" --model "$model" --host 127.0.0.1 --port "$1" --parallel 4 --ctx-size 8192 \
+  # One thread, since its threads spin for each other and crawl on a busy machine.
+  OMP_NUM_THREADS=1 "$home/bin/llama-server" --model "$model" --alias smollm --threads 1 \
+    --host 127.0.0.1 --port "$1" --parallel 4 --ctx-size 8192 \
     --api-key loopback-test-key >"$COL_CACHE/llama-server.log" 2>&1 &
   LLAMA_SERVER_PID=$!
   export COL_LLAMA_SERVER=http://127.0.0.1:$1/v1

@@ -125,7 +125,11 @@ impl Design {
             greedy.into_iter().chain(unsent)
         };
         let seats = self.setups.values().flat_map(|setup| setup.agents.iter().zip(setup.samplers.iter()));
-        of_games.chain(seats.flat_map(of_seat)).collect::<IndexSet<_>>().into_iter().collect()
+        let families = || self.study.predictions.iter().filter_map(|rule| rule.family.as_ref());
+        // A misspelt family would weaken the correction without a sign.
+        let lone = families().filter(|name| families().filter(|other| other == name).count() == 1);
+        let lone = lone.map(|name| format!("The family {name} has only one rule, so its p is not adjusted"));
+        of_games.chain(seats.flat_map(of_seat)).chain(lone).collect::<IndexSet<_>>().into_iter().collect()
     }
 
     pub fn is_trained(&self) -> bool {

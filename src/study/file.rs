@@ -14,7 +14,8 @@ const MAX_DEPTH: usize = 32;
 /// Counted after aliases are expanded.
 const MAX_NODES: usize = 100_000;
 /// For the commonest faults, by words of the parser's message.
-const ADVICE: [(&str, &str); 2] = [
+const ADVICE: [(&str, &str); 3] = [
+    ("tabs disallowed", "; indent with spaces"),
     ("a tab", "; indent this line and the next with spaces"),
     ("mapping values are not allowed", "; check the indentation, and put text that holds a colon in quotes"),
 ];

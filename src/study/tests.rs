@@ -179,3 +179,16 @@ fn what_init_prints_is_the_built_in_study() {
         assert_eq!(text.contains("    prompts:\n"), name != "q-learning");
     }
 }
+
+#[test]
+fn a_misspelt_family_is_pointed_out() {
+    let cautions = |second: &str| {
+        let rule = format!(
+            "    family: main\n  - {{id: B, metric: turns, of: full, alpha: 0.05, family: {second}}}\n"
+        );
+        let study = file::parse(&(SMALL.to_owned() + &rule), "my.yaml").unwrap().study;
+        Design::new(study).unwrap().cautions()
+    };
+    assert!(cautions("main").is_empty());
+    assert_eq!(cautions("Main")[1], "The family Main has only one rule, so its p is not adjusted");
+}
