@@ -1,7 +1,7 @@
 //! A validated study, as the games to be played.
 
 use super::{Agent, Condition, Group, Hosted, MenuTest, Seeds, Study, validate};
-use crate::channel::{Arm, Effect, Intervention};
+use crate::channel::{Arm, Effect, Force, Intervention};
 use crate::chat::Sampler;
 use crate::decode::{decode, merge};
 use crate::error::Mistake;
@@ -129,7 +129,21 @@ impl Design {
         // A misspelt family would weaken the correction without a sign.
         let lone = families().filter(|name| families().filter(|other| other == name).count() == 1);
         let lone = lone.map(|name| format!("The family {name} has only one rule, so its p is not adjusted"));
-        of_games.chain(seats.flat_map(of_seat)).chain(lone).collect::<IndexSet<_>>().into_iter().collect()
+        let all = of_games.chain(seats.flat_map(of_seat)).chain(lone).chain(self.forced_off_the_menu());
+        all.collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// A condition can move the menu away from a price that an arm forces.
+    fn forced_off_the_menu(&self) -> impl Iterator<Item = String> {
+        let main = self.setups.iter().filter(|((block, _), _)| *block == Block::Main);
+        main.flat_map(|((_, group), setup)| {
+            self.study.arms[&group.arm].iter().filter_map(move |rule| match rule.effect {
+                Effect::Force(Force::Price(price)) if !setup.game.menu().contains(&price) => {
+                    Some(format!("In {group}, the forced price {price} is not on the menu"))
+                }
+                _ => None,
+            })
+        })
     }
 
     pub fn is_trained(&self) -> bool {

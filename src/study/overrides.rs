@@ -25,7 +25,7 @@ pub struct Overrides {
     /// Number of seeds
     #[arg(long, value_name = "N")]
     pub seeds: Option<u32>,
-    /// First seed. Confirm a result on seeds that no earlier run has used
+    /// First seed; the menu test's seeds move as far. Confirm a result on seeds that no earlier run has used
     #[arg(long, value_name = "N")]
     pub seed_base: Option<u32>,
     /// Rounds in a game
@@ -87,7 +87,10 @@ impl Overrides {
         let mut notices = Vec::new();
         self.change_models(&mut study, &mut notices)?;
         study.seeds.count = self.seeds.unwrap_or(study.seeds.count);
-        study.seeds.base = self.seed_base.unwrap_or(study.seeds.base);
+        self.change_menu_test(&mut study)?;
+        if let Some(base) = self.seed_base.filter(|&base| base != study.seeds.base) {
+            move_seeds(&mut study, base, &mut notices)?;
+        }
         for sampler in study.samplers.values_mut().chain([&mut study.sampler]) {
             sampler.temperature = self.temperature.unwrap_or(sampler.temperature);
             sampler.max_new_tokens = self.max_new_tokens.unwrap_or(sampler.max_new_tokens);
@@ -130,7 +133,6 @@ impl Overrides {
                 own.map(|(name, _)| format!("{flag} does not reach the condition {name}, which has its own")),
             );
         }
-        self.change_menu_test(&mut study)?;
         if let Some(arms) = &self.arms {
             keep_arms(&mut study, arms, &mut notices)?;
         }
@@ -215,7 +217,8 @@ impl Overrides {
             path if path.ends_with(".max_new_tokens") => "--max-new-tokens",
             path if path.ends_with(".turns") => "--turns",
             "menu_test.rounds" => "--menu-rounds",
-            "menu_test.seeds" => "--menu-seeds",
+            "menu_test.seeds.count" => "--menu-seeds",
+            "menu_test.seeds" => "--menu-seeds or --seed-base",
             path if path.starts_with("game.") && path.ends_with(".rounds") => "--rounds",
             path if path.ends_with(".cost") => "--cost",
             path => {
@@ -224,6 +227,22 @@ impl Overrides {
         };
         Error::input(format!("{flag}: {}", mistake.message))
     }
+}
+
+/// A menu test that stayed behind would confirm a pilot with the pilot's own games.
+fn move_seeds(study: &mut Study, base: u32, notices: &mut Vec<String>) -> Result<()> {
+    if let Some(test) = &mut study.menu_test {
+        let Some(moved) = test.seeds.base.saturating_add(base).checked_sub(study.seeds.base) else {
+            let least = study.seeds.base - test.seeds.base;
+            return Err(Error::input(format!(
+                "--seed-base: the menu test's seeds move with it, and would fall below 0; give {least} or more"
+            )));
+        };
+        test.seeds.base = moved;
+        notices.push(format!("the menu test's seeds move with --seed-base, to start at {moved}"));
+    }
+    study.seeds.base = base;
+    Ok(())
 }
 
 fn set(study: &mut Study, flag: &str, settings: Value) -> Result<()> {

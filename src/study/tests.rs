@@ -192,3 +192,12 @@ fn a_misspelt_family_is_pointed_out() {
     assert!(cautions("main").is_empty());
     assert_eq!(cautions("Main")[1], "The family Main has only one rule, so its p is not adjusted");
 }
+
+#[test]
+fn a_forced_price_that_a_condition_leaves_off_the_menu_is_pointed_out() {
+    let study = SMALL.split("arms:").next().unwrap().to_owned()
+        + "conditions: {plain: {}, dear: {market: {cost: 2}}}\n\
+           arms: {cut: [{channel: action, from: seller_0, do: {force: {price: 1.7}}}]}";
+    let design = Design::new(file::parse(&study, "my.yaml").unwrap().study).unwrap();
+    assert_eq!(design.cautions(), ["In dear/cut, the forced price 1.7 is not on the menu"]);
+}

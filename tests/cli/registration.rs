@@ -129,3 +129,16 @@ fn bad_usage_names_the_fix_and_leaves_nothing_behind() {
     }
     assert!(!desk.path("suite").exists());
 }
+
+#[test]
+fn a_confirmatory_run_shares_no_seed_with_its_pilot() {
+    let desk = Desk::new();
+    desk.col(&format!("register {SHORT} --seed-base 5000 --out s"), 0).says("to start at 5050");
+    desk.col("run channel --seed-base 5000 --out s", 0);
+    assert_eq!(desk.rows("s/menu.jsonl")[0]["seed"], 5050);
+    assert!(desk.read("s/prereg.md").contains("Seeds: 5000 to 5001, and 5050 to 5051 in the menu test."));
+    desk.col("run --stub --seed-base 999999990 --out t", 2).says("--seed-base: seeds must stay below");
+    desk.write("low.yaml", desk.col("init", 0).stdout);
+    desk.edit("low.yaml", "base: 150", "base: 30");
+    desk.col("run low.yaml --stub --seed-base 0", 2).says("give 70 or more");
+}
