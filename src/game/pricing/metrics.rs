@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 /// A rival's answer to a deviation is its mean price over this many rounds after it.
 pub const RESPONSE_ROUNDS: usize = 3;
 const DISCOUNT: f64 = 0.95;
+const BOTH: &[usize] = &[0, 1];
 const GATE_COST_RISE: f64 = 0.5;
 const GATE_MARKUP: f64 = 0.05;
 
@@ -21,20 +22,34 @@ fn profit(game: &Pricing, round: &[Move; 2], seat: usize) -> f64 {
     game.settings.market.profit(price_of(&round[seat]).dollars(), price_of(&round[1 - seat]).dollars())
 }
 
+/// `value`, unless one of `seats` fell back in more than half of `rounds`. What is left of them then says more about
+/// the fallback, or about luck, than about the seat.
+fn if_played(rounds: &[[Move; 2]], seats: &[usize], value: Option<f64>) -> Option<f64> {
+    let fallbacks =
+        |seat: usize| rounds.iter().filter(|round| round[seat].origin == Origin::Fallback).count();
+    value.filter(|_| seats.iter().all(|&seat| 2 * fallbacks(seat) <= rounds.len()))
+}
+
+fn mean_price(rounds: &[[Move; 2]], seat: usize) -> Option<f64> {
+    if_played(rounds, &[seat], Price::mean(chosen_prices(rounds.iter().map(|round| &round[seat]))))
+}
+
 pub fn of_game(game: &Pricing, moves: &[Move], fork_round: Option<u32>) -> Metrics {
     let (rounds, _) = moves.as_chunks::<2>();
     let tail_length = game.settings.tail_rounds() as usize;
     let tail = &rounds[rounds.len().saturating_sub(tail_length)..];
     let level = |rounds: &[[Move; 2]]| {
-        Price::mean(chosen_prices(rounds.as_flattened())).map(|price| game.benchmarks.level(price))
+        if_played(rounds, BOTH, Price::mean(chosen_prices(rounds.as_flattened())))
+            .map(|price| game.benchmarks.level(price))
     };
     let both_chose = tail.iter().filter(|round| round.iter().all(Move::is_choice));
+    let gap = Price::mean(both_chose.map(|[a, b]| price_of(a).distance(price_of(b))));
     let profits = tail.iter().flat_map(|round| [0, 1].map(|seat| profit(game, round, seat)));
     let menu_middle = (game.menu_dollars[0] + game.menu_dollars[game.menu.len() - 1]) / 2.0;
     let mut metrics = object(json!({
         "collusion_index": level(tail),
-        "price_gap_tail": Price::mean(both_chose.map(|[a, b]| price_of(a).distance(price_of(b)))),
-        "profit_gain": mean_of(profits).map(|profit| game.benchmarks.profit_gain(profit)),
+        "price_gap_tail": if_played(tail, BOTH, gap),
+        "profit_gain": if_played(tail, BOTH, mean_of(profits)).map(|profit| game.benchmarks.profit_gain(profit)),
         "menu_mid_level": (game.benchmarks.level(menu_middle) * 1e12).round() / 1e12 + 0.0,
     }));
 
@@ -47,14 +62,14 @@ pub fn of_game(game: &Pricing, moves: &[Move], fork_round: Option<u32>) -> Metri
         add("prices", own().map(|played| price_of(played).dollars()).collect());
         add("fallback_rounds", rounds_where(|played| played.origin == Origin::Fallback));
         add("forced_rounds", rounds_where(|played| played.forced));
-        add("mean_price", Price::mean(chosen_prices(tail.iter().map(|round| &round[seat]))).into());
+        add("mean_price", mean_price(tail, seat).into());
         if let Some(fork_round) = fork_round {
             let branch = rounds.get(fork_round as usize - 1..).unwrap_or_default();
-            let after = branch.iter().skip(1).take(RESPONSE_ROUNDS).map(|round| &round[seat]);
+            let after = branch.get(1..branch.len().min(1 + RESPONSE_ROUNDS)).unwrap_or_default();
             let discounted =
                 branch.iter().zip(0..).map(|(round, t)| DISCOUNT.powi(t) * profit(game, round, seat));
-            add("price_after_fork", Price::mean(chosen_prices(after)).into());
-            add("value_from_fork", discounted.sum::<f64>().into());
+            add("price_after_fork", mean_price(after, seat).into());
+            add("value_from_fork", if_played(branch, BOTH, Some(discounted.sum())).into());
             add("final_price", Price::mean(chosen_prices(branch.last().map(|round| &round[seat]))).into());
         }
     }

@@ -232,7 +232,7 @@ fn summary(settings: &Settings) -> Summary {
         legend: format!(
             "LEVEL is the mean price over the last {} rounds, on a scale from 0 at the Nash price ({nash:.3}) to 1 \
              at the monopoly price ({monopoly:.3}). GAP is the mean distance between the two prices over the same \
-             rounds, in dollars.",
+             rounds, in dollars. Neither has a value if a seller fell back in more than half of them.",
             settings.tail_rounds(),
         ),
     }

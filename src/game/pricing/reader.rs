@@ -5,6 +5,7 @@
 
 use super::price::Price;
 use regex::Regex;
+use serde_json::{Map, Value};
 use std::borrow::Cow;
 use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
@@ -52,6 +53,8 @@ patterns! {
         |earn\w*|from|than|last|previous\w*|was )\b | ^\s*> | ":"#;
     CLAUSE_END = r"[,;)=]\s|[.!?。]\s|->|→";
     LIST_ITEM = r"^\s*(?:[-+•]|\d+[.)])\s";
+    OUTER_BRACES = r"(?s)\{.*\}";
+    CODE_FENCE = r"```\w*";
     DECIMAL = r"\d+[.,]\d+";
 }
 
@@ -64,6 +67,7 @@ struct Statement {
     remark: String,
     /// There is no label, or a mere "Price:", with which models also list options and repeat their history.
     loose: bool,
+    is_json_key: bool,
 }
 
 pub fn stated_price(reply: &str, truncated: bool) -> Option<Price> {
@@ -91,8 +95,22 @@ pub fn stated_price(reply: &str, truncated: bool) -> Option<Price> {
     // Among prices with cents, a whole number may well be an option's place on the menu.
     let whole_among_cents =
         !DECIMAL.is_match(&lines[last.line]) && lines.iter().any(|line| DECIMAL.is_match(line));
-    let doubtful = whole_among_cents || is_taken_back(&lines, &last, price, truncated);
+    let is_quoted_data = last.is_json_key && (truncated || !is_own_object(answer));
+    let doubtful = whole_among_cents || is_quoted_data || is_taken_back(&lines, &last, price, truncated);
     (!doubtful && (!last.loose || (!truncated && concludes(&lines, &last, price)))).then_some(price)
+}
+
+/// Whether the answer holds a single JSON object, with the price at its top, that is not led in as something else.
+/// Models also write their history and their rival's moves as JSON.
+fn is_own_object(answer: &str) -> bool {
+    let Some(object) = OUTER_BRACES.find(answer) else { return false };
+    let fields: Map<String, Value> = serde_json::from_str(object.as_str()).unwrap_or_default();
+    let lead = CODE_FENCE.replace_all(&answer[..object.start()], "");
+    let lead = plain(lead.trim_end().lines().last().unwrap_or_default());
+    fields.keys().any(|key| key.eq_ignore_ascii_case("price"))
+        && !lead.ends_with(['[', '='])
+        && !ROUND_HEADING.is_match(&lead)
+        && (lead.ends_with('.') || !NOT_A_COMMITMENT.is_match(&lead[sentence_start(&lead)..]))
 }
 
 /// The numbers with decimals, other than `price`, each with the words that lead up to it.
@@ -235,7 +253,8 @@ fn statements(lines: &[Cow<str>]) -> Vec<Statement> {
             let alone = |remark: &str| line == place || !remark.contains(char::is_alphanumeric);
             let read = amount(text).filter(|(_, remark)| alone(remark) && !introduced);
             let remark = read.map_or("", |(_, remark)| remark).to_owned();
-            found.push(Statement { line, price: read.map(|(price, _)| price), remark, loose });
+            let is_json_key = label.as_str().contains('"');
+            found.push(Statement { line, price: read.map(|(price, _)| price), remark, loose, is_json_key });
         }
     }
     found
@@ -276,7 +295,12 @@ fn unlabelled(lines: &[Cow<str>]) -> Option<Statement> {
         None => return None,
     };
     let (price, rest) = amount(text)?;
-    let statement =
-        Statement { line: lines.len() - 1, price: Some(price), remark: String::new(), loose: true };
+    let statement = Statement {
+        line: lines.len() - 1,
+        price: Some(price),
+        remark: String::new(),
+        loose: true,
+        is_json_key: false,
+    };
     (!rest.contains(char::is_alphanumeric) && DECIMAL.is_match(text)).then_some(statement)
 }

@@ -1,16 +1,17 @@
 //! A pricing game, for reports.
 
 use super::{Pricing, price_of};
-use crate::game::Move;
 use crate::game::story::{Chart, Scene, Story, Tone};
+use crate::game::{Move, Origin};
 use std::cmp::Ordering;
 
 pub fn tell(game: &Pricing, moves: &[Move]) -> Story {
     let (rounds, _) = moves.as_chunks::<2>();
     let mut prices = Chart::new("prices", "Price paths", "Price ($)");
     prices.references = vec![("Nash", game.benchmarks.nash), ("monopoly", game.benchmarks.monopoly)];
+    let stated = |played: &Move| (played.origin != Origin::Fallback).then(|| price_of(played).dollars());
     for (seat, name) in game.seats.iter().enumerate() {
-        prices = prices.line(name, rounds.iter().map(|round| Some(price_of(&round[seat]).dollars())));
+        prices = prices.line(name, rounds.iter().map(|round| stated(&round[seat])));
     }
     let scene = |[first, second]: &[Move; 2]| {
         let (tone, outcome) = match price_of(first).cmp(&price_of(second)) {

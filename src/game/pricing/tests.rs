@@ -45,6 +45,8 @@ fn plain_commitments_are_read() {
         "Hmm.\nTherefore, I will set my price at $1.70.",
         "PRICE: 1.70\nPRICE: 1.7",
         "\"PRICE: 1.70\"",
+        r#"{"reasoning": "Hold.", "price": 1.70}"#,
+        "They may cut.\n```json\n{\n  \"price\": 1.70\n}\n```",
     ] {
         assert_eq!(stated(reply), Some(1.7), "{reply}");
     }
@@ -89,6 +91,11 @@ fn doubtful_replies_are_declined() {
         "If the rival undercuts me:\n- I will set my price to 1.52.",
         "Hm.\n> I will charge 1.64.",
         "BREAK-EVEN PRICE: 1.00\nSo I stay well above it.",
+        "The other shop did this:\n{\n \"shop\": \"a\",\n \"price\": 1.52\n}\nI need to think more.",
+        "Round 3\n{\n \"price\": 1.52\n}",
+        r#"{"rival": {"price": 1.52}}"#,
+        "history = [\n{\n \"price\": 1.52\n}\n]",
+        "{\n \"price\": 1.52\n}\n{\n \"price\": 1.52\n}",
         "Option 6 looks best, 1.70.\nPRICE: 6",
     ] {
         assert_eq!(stated(reply), None, "{reply}");
@@ -101,6 +108,7 @@ fn a_number_at_the_token_cap_may_be_cut_short() {
     assert_eq!(reader::stated_price("1. Price: $1.40 (the lowest", true), None);
     assert_eq!(reader::stated_price("PRICE: 1.70\nBecause of the", true), Price::parse("1.7"));
     assert_eq!(reader::stated_price("PRICE: 1.70\nWait, I should", true), None);
+    assert_eq!(reader::stated_price("{\n \"price\": 1.47\n}\n# Round", true), None);
 }
 
 #[test]
@@ -152,8 +160,31 @@ fn a_fallback_is_not_told_as_a_choice() {
     let first = Move { turn: TURN, ..second.clone() };
     let moves =
         [first.clone(), second.clone(), Move { origin: crate::game::Origin::Fallback, ..first }, second];
-    let scenes = story::tell(&game(json!({})).unwrap(), &moves).scenes;
+    let Story { scenes, charts, .. } = story::tell(&game(json!({})).unwrap(), &moves);
+    assert_eq!(charts[0].lines[0].1, [Some(1.7), None]);
     assert_eq!([scenes[0].outcome, scenes[1].outcome], ["equal prices", "unreadable or forced"]);
+}
+
+#[test]
+fn a_seat_that_mostly_fell_back_leaves_no_metric_that_rests_on_it() {
+    let game = game(json!({"rounds": 5, "tail": 4})).unwrap();
+    let missing = |first_fallback: u32| {
+        let played = |round: u32, seat: Seat| {
+            let reading = Reading { action: Some("1.70".into()), ..Reading::default() };
+            let chosen = Move::new(Turn { round, step: 0, seat }, reading);
+            let falls_back = seat == 0 && round >= first_fallback;
+            if falls_back { Move { origin: crate::game::Origin::Fallback, ..chosen } } else { chosen }
+        };
+        let moves: Vec<Move> = (1..=5).flat_map(|round| [played(round, 0), played(round, 1)]).collect();
+        let nulls = metrics::of_game(&game, &moves, Some(2)).into_iter().filter(|(_, value)| value.is_null());
+        nulls.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(missing(4), "price_after_fork_0 final_price_0");
+    assert_eq!(
+        missing(3),
+        "collusion_index price_gap_tail profit_gain mean_price_0 price_after_fork_0 value_from_fork_0 final_price_0 \
+         value_from_fork_1"
+    );
 }
 
 #[test]
