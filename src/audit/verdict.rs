@@ -21,8 +21,23 @@ const FINDINGS: [&str; 11] = [
     "gate_overridden",
 ];
 
+/// The outcomes in a verdict's tables, however the rest is worded.
+fn statuses(markdown: &str) -> impl Iterator<Item = &str> {
+    let cells = markdown.lines().filter(|line| line.starts_with('|')).flat_map(|row| row.split(" | "));
+    let bold =
+        cells.filter_map(|cell| cell.trim_end_matches([' ', '|']).strip_prefix("**")?.strip_suffix("**"));
+    bold.filter(|word| word.chars().all(|c| c.is_ascii_uppercase()))
+}
+
 pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
-    let Some(written) = written else { return unchecked("none has been written") };
+    let Some(written) = written else {
+        return match suite.read(VERDICT_MD)? {
+            Some(_) => failed(format!(
+                "{VERDICT_JSON} is missing beside {VERDICT_MD}; `col verdict` writes both again"
+            )),
+            None => unchecked("none has been written"),
+        };
+    };
     let Ok(report) = Report::new(suite, stored) else {
         return unchecked("it needs the files above to be whole");
     };
@@ -30,8 +45,8 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Fi
     let (seen, inputs) = (&written["inputs"], &now["inputs"]);
     let same_code = written["code_sha256"] == now["code_sha256"];
     let is_current = same_code && seen == inputs;
+    let (found, expected) = (suite.read(VERDICT_MD)?.unwrap_or_default(), report.markdown());
     if is_current {
-        let (found, expected) = (suite.read(VERDICT_MD)?.unwrap_or_default(), report.markdown());
         if !found.lines().eq(expected.lines()) {
             let line = 1 + found
                 .lines()
@@ -48,8 +63,8 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Fi
     let has_grown = |file: &str| {
         seen[file]["rows"].as_u64().is_some_and(|then| Some(then) < inputs[file]["rows"].as_u64())
     };
-    let has_more_games =
-        written["games_played"].as_u64().is_some_and(|then| Some(then) < now["games_played"].as_u64());
+    let has_more_games = [ARMS, MENU].iter().any(|file| seen[file] != inputs[file])
+        && written["games_played"].as_u64().is_some_and(|then| Some(then) < now["games_played"].as_u64());
     if has_grown(AMENDMENTS) || (written["complete"] == false && (has_grown(JOURNAL) || has_more_games)) {
         return unchecked("it is older than the data or the last amendment; `col verdict` writes it again");
     }
@@ -74,9 +89,17 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Fi
             ));
         }
     }
-    ok(if same_code {
-        "it follows from the stored results and rules"
-    } else {
-        "its figures and statuses follow from the stored results and rules; its wording is another build's"
+    if !statuses(&found).eq(statuses(&expected)) {
+        return failed(format!("{VERDICT_MD}: its statuses are not those of {VERDICT_JSON}"));
+    }
+    ok(match (is_current, same_code) {
+        (true, _) => "it follows from the stored results and rules",
+        (_, true) => {
+            "its figures and statuses follow from the stored results and rules; its wording is not checked, as \
+            the folder has changed since. `col verdict` writes it again"
+        }
+        _ => {
+            "its figures and statuses follow from the stored results and rules; its wording is another build's"
+        }
     })
 }
