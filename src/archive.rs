@@ -150,7 +150,9 @@ impl<'a> Archive<'a> {
         let path = self.suite.path(&import.file());
         let file =
             self.suite.read_json(&import.file())?.ok_or_else(|| Error::reading(&path, "it is missing"))?;
-        let facts = object(json!({"imported": true, "registered": false, "source_sha256": import.sha256}));
+        let facts = object(
+            json!({"stub": import.stub, "imported": true, "registered": false, "source_sha256": import.sha256}),
+        );
         let teller = Teller { id: &import.id, facts, distance: distance.unwrap_or(&|_, _| None) };
         let game =
             game::import(file, &teller).map_err(|mistake| Error::reading(&path, Error::from(mistake)))?;

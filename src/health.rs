@@ -5,6 +5,9 @@ use crate::stats::{mean_of, share};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+/// Above this share of turns, a reader must be told of fallbacks before any result.
+const MOST_FALLBACKS: f64 = 0.05;
+
 /// Over all seats.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Health {
@@ -55,6 +58,10 @@ impl Health {
         self.chains_changed += other.chains_changed;
         self.targeted += other.targeted;
         self.changed += other.changed;
+    }
+
+    pub fn has_many_fallbacks(&self) -> bool {
+        self.unparsed as f64 > MOST_FALLBACKS * self.turns as f64
     }
 
     pub fn metrics(&self) -> Metrics {

@@ -4,7 +4,7 @@ use crate::digest::{self, short};
 use crate::error::{Error, Exit, Result};
 use crate::journal::Journal;
 use crate::jsonl;
-use crate::suite::{AMENDMENTS, JOURNAL, Ledger, PREREG, Stored, Suite, TIMESTAMP};
+use crate::suite::{AMENDMENTS, JOURNAL, Ledger, PREREG, PREREG_FORM, Stored, Suite, TIMESTAMP};
 use crate::verdict::Results;
 use std::collections::{HashMap, HashSet};
 
@@ -27,7 +27,9 @@ pub fn merge(shards: &[Suite], into: &Suite) -> Result<usize> {
     let (registration, results) = (&stored.registration, joint_results(&sources, &stored)?);
 
     let _lock = into.lock()?;
-    for file in [AMENDMENTS, TIMESTAMP, PREREG].into_iter().filter(|file| !into.path(file).exists()) {
+    for file in
+        [AMENDMENTS, TIMESTAMP, PREREG_FORM, PREREG].into_iter().filter(|file| !into.path(file).exists())
+    {
         if let Some(content) = shards.iter().find_map(|shard| std::fs::read(shard.path(file)).ok()) {
             into.write(file, content)?;
         }

@@ -32,10 +32,12 @@ fn read(path: &Path) -> Result<(String, Imported)> {
 
 pub fn command(args: &Args, console: &Console) -> Result<()> {
     let games = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
-    if let Some(other) = games.iter().position(|(_, game)| game.spec.name() != games[0].1.spec.name()) {
+    let kind = |(_, game): &(String, Imported)| (game.spec.name(), game.stub);
+    if let Some(other) = games.iter().position(|game| kind(game) != kind(&games[0])) {
         let [first, other] = [0, other].map(|place| args.files[place].display());
         return Err(Error::input(format!(
-            "{first} and {other} are of different games; import each kind into a folder of its own"
+            "{first} and {other} are of different games, or only one is a rehearsal; import each kind into a folder \
+             of its own"
         )));
     }
     let usual = || Path::new("suite").join(format!("import-{}", games[0].1.spec.name().replace('_', "-")));
@@ -43,8 +45,12 @@ pub fn command(args: &Args, console: &Console) -> Result<()> {
     let _lock = suite.lock()?;
     for (path, (text, game)) in args.files.iter().zip(games) {
         let outcome = Outcome::of_import(&game);
-        let import =
-            suite.import(&path.file_stem().unwrap_or_default().to_string_lossy(), &text, game.spec)?;
+        let import = suite.import(
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+            &text,
+            game.spec,
+            game.stub,
+        )?;
         let listing = suite.require_registration()?.registration;
         let mut ledger = Ledger::open(&suite, &listing)?;
         ledger.add(&import.cell(), outcome).and_then(|()| ledger.save())?;

@@ -115,6 +115,8 @@ enum Command {
     /// Join the shards of one registration, and evaluate
     Merge(merge::Args),
     /// Read another tool's games into a suite, marked as unregistered
+    ///
+    /// Language drift in Split or Steal loads all-MiniLM-L6-v2, a 90 MB download.
     Import(import::Args),
     /// Write skill cards from a Split-or-Steal suite, and a study that tests them
     Distill(distill::Args),

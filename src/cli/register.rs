@@ -5,7 +5,7 @@ use super::plan::Plan;
 use crate::backend::local::Pin;
 use crate::error::{Error, Result};
 use crate::http::parse_url;
-use crate::suite::{Registration, Suite, TIMESTAMP};
+use crate::suite::{PREREG_FORM, Registration, Suite, TIMESTAMP};
 use crate::timestamp::{self, Token};
 use crate::{report, verdict};
 use indexmap::IndexMap;
@@ -39,8 +39,7 @@ pub fn command(plan: &Plan, extras: &Extras, console: &Console) -> Result<()> {
         .as_deref()
         .map(|address| date(&plan.suite, address, &registration, console))
         .transpose()?;
-    let form = report::aspredicted(&plan.suite.require_registration()?.first);
-    plan.suite.write("prereg.md", &form)?;
+    let form = write_form(&plan.suite)?;
     if extras.aspredicted {
         console.result(&json!(registration), form.trim_end());
         return Ok(());
@@ -59,7 +58,7 @@ pub fn command(plan: &Plan, extras: &Extras, console: &Console) -> Result<()> {
         registration.registration_sha256,
         registration.code_sha256,
         dated.map_or(String::new(), |time| format!("\ntimestamp     {time}")),
-        plan.suite.path("prereg.md").display(),
+        plan.suite.path(PREREG_FORM).display(),
     );
     console.labelled_result(plan.stub, json!(registration), &text);
     Ok(())
@@ -90,5 +89,13 @@ pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -
         console.note(&format!("warning: {warning}"));
     }
     let diagnosis = super::diagnose::to_register(&plan.design, console)?;
-    plan.suite.register(Registration { models, diagnosis, ..plan.draft() })
+    let registration = plan.suite.register(Registration { models, diagnosis, ..plan.draft() })?;
+    write_form(&plan.suite)?;
+    Ok(registration)
+}
+
+fn write_form(suite: &Suite) -> Result<String> {
+    let form = report::aspredicted(&suite.require_registration()?.first);
+    suite.write(PREREG_FORM, &form)?;
+    Ok(form)
 }

@@ -111,6 +111,8 @@ pub struct Column {
 pub struct Imported {
     /// Only the kind of game and its length are sure to be the ones played.
     pub spec: GameSpec,
+    /// It is a rehearsal of our own.
+    pub stub: bool,
     pub seats: Vec<String>,
     pub history: History,
     pub metrics: Metrics,

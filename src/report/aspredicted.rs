@@ -1,29 +1,11 @@
 //! A registration under AsPredicted's headings, from the same data that the verdict reads.
 
 use super::markdown::escape;
+use super::setup::{self, in_words};
 use super::{STUB_NOTICE, rules};
 use crate::study::Prediction;
 use crate::suite::Registration;
-use serde_json::{Value, json};
-
-/// Settings as a reader would say them, such as `channel reasoning, do (corrupt (size 0.35))`.
-fn in_words(value: &Value) -> String {
-    let inner = |value: &Value| match value {
-        Value::Object(_) | Value::Array(_) => format!("({})", in_words(value)),
-        _ => in_words(value),
-    };
-    match value {
-        Value::Object(fields) => {
-            let given = fields.iter().filter(|(_, value)| !value.is_null());
-            given.map(|(key, value)| format!("{key} {}", inner(value))).collect::<Vec<_>>().join(", ")
-        }
-        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join("; "),
-        Value::String(text) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_') => {
-            text.clone()
-        }
-        _ => value.to_string(),
-    }
-}
+use serde_json::json;
 
 pub fn aspredicted(registration: &Registration) -> String {
     let study = &registration.study;
@@ -42,16 +24,16 @@ pub fn aspredicted(registration: &Registration) -> String {
         .flat_map(Prediction::metrics)
         .map(String::as_str)
         .collect();
-    let conditions = study
-        .conditions
-        .iter()
-        .map(|(name, condition)| format!("Condition {name}: {}", in_words(&json!(condition))));
-    let arms = study.arms.iter().map(|(name, rules)| {
-        format!(
-            "Arm {name}: {}",
-            if rules.is_empty() { "nothing is changed".into() } else { in_words(&json!(rules)) }
-        )
-    });
+    let used = match Vec::from_iter(metrics).join(", ") {
+        names if names.is_empty() => names,
+        names => format!(" The rules use: {}.", escape(&names)),
+    };
+    let change = |kind: &str, name: &str, words: String| {
+        format!("{kind} {name}: {}", if words.is_empty() { "nothing is changed" } else { &words })
+    };
+    let conditions =
+        study.conditions.iter().map(|(name, own)| change("Condition", name, in_words(&json!(own))));
+    let arms = study.arms.iter().map(|(name, rules)| change("Arm", name, in_words(&json!(rules))));
     let tests =
         study.predictions.iter().map(|rule| format!("{} passes if {}.", name(rule), rules::statement(rule)));
     let estimates = study.estimates.iter().map(|rule| {
@@ -78,10 +60,9 @@ pub fn aspredicted(registration: &Registration) -> String {
          left out of the metrics that describe choices.".into(),
     ];
     let size = format!(
-        "Seeds for each condition and arm: {}, from {}. Replicates of each: {}. Games in all: {}{}. The seed is the \
-         unit of analysis.",
-        study.seeds.count,
-        study.seeds.base,
+        "{} Every arm plays each seed under each condition. Replicates of each: {}. Games in all: {}{}. The seed is \
+         the unit of analysis.",
+        setup::seeds(study),
         study.replicates(),
         study.all_cells().len(),
         menu.map(|_| ", those of the menu test included").collect::<String>()
@@ -91,7 +72,6 @@ pub fn aspredicted(registration: &Registration) -> String {
         .into_iter()
         .map(|agent| format!("{} {agent}.", if registration.stub { "Rehearsed for" } else { "Played by" }));
     let other = [
-        format!("Sampler: {}.", in_words(&json!(study.sampler))),
         format!(
             "Registered {} with col {}. The full study, prompts included, is in prereg.json.",
             registration.registered_utc, registration.col_version
@@ -107,19 +87,12 @@ pub fn aspredicted(registration: &Registration) -> String {
                 .into(),
         ),
         ("Hypothesis", list(claims.collect())),
-        (
-            "Dependent variable",
-            format!(
-                "{} The rules use: {}.",
-                study.game.summary().description(),
-                escape(&Vec::from_iter(metrics).join(", "))
-            ),
-        ),
-        ("Conditions", list(conditions.chain(arms).collect())),
+        ("Dependent variable", study.game.summary().description() + &used),
+        ("Conditions", list([setup::game(study)].into_iter().chain(conditions).chain(arms).collect())),
         ("Analyses", list(tests.chain(slopes).chain(estimates).collect())),
         ("Outliers and exclusions", list(exclusions.into_iter().chain(gate).collect())),
         ("Sample size", size),
-        ("Other", list(agents.chain(other).collect())),
+        ("Other", list(agents.chain(setup::samplers(study)).chain(other).collect())),
     ];
     let title = if study.title.is_empty() { &registration.name } else { &study.title };
     let notice = if registration.stub { format!("\n> **{STUB_NOTICE}**\n") } else { String::new() };

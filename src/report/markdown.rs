@@ -42,7 +42,7 @@ pub fn interval(bounds: Option<[f64; 2]>, decimals: usize) -> String {
 
 pub fn p_value(p: Option<f64>) -> String {
     match p {
-        Some(p) if p < 0.00001 => "&lt; 0.00001".into(),
+        Some(p) if p < 0.00001 => "< 0.00001".into(),
         _ => figure(p, 5),
     }
 }

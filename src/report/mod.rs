@@ -10,6 +10,7 @@ mod markdown;
 pub mod page;
 mod provenance;
 mod rules;
+mod setup;
 pub mod tables;
 mod verdict;
 mod warnings;

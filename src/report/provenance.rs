@@ -1,7 +1,7 @@
 //! What was registered, what played it, and whether they match.
 
 use super::markdown::{Table, escape, figure};
-use super::{Report, gate_table};
+use super::{Report, gate_table, setup};
 use crate::chat::Sampler;
 use crate::digest::short;
 use crate::provenance;
@@ -79,15 +79,10 @@ pub fn section(report: &Report) -> Vec<String> {
 
 fn facts(report: &Report) -> Vec<String> {
     let (registration, study) = (&report.stored.first, report.study());
-    let Sampler { temperature, top_p, top_k, repetition_penalty, max_new_tokens } = study.sampler;
     let (name, time) = (escape(&registration.name), escape(&registration.registered_utc));
-    let range = |seeds: crate::study::Seeds| match seeds.count {
-        1 => seeds.base.to_string(),
-        _ => format!("{} to {}", seeds.base, seeds.all().end - 1),
-    };
-    let menu = study.menu_test.iter().map(|test| format!(", and {} in the menu test", range(test.seeds)));
-    let seeds = format!("- Seeds: {}{}.", range(study.seeds), menu.collect::<String>());
+    let seeds = format!("- {}", setup::seeds(study));
     if !report.stored.is_ours() {
+        let Sampler { temperature, max_new_tokens, .. } = study.sampler;
         let model = escape(study.model.as_deref().unwrap_or_default());
         return vec![
             format!(
@@ -108,6 +103,7 @@ fn facts(report: &Report) -> Vec<String> {
         format!("- Study {name}, registered {time} with col {}{commit}.", escape(&registration.col_version)),
         format!("- Registration SHA-256: {}.", escape(&registration.registration_sha256)),
         seeds,
+        format!("- {}", escape(&setup::game(study))),
     ];
     facts.extend(
         report
@@ -142,20 +138,7 @@ fn facts(report: &Report) -> Vec<String> {
             escape(&format!("{name}, revision {revision}{weights}"))
         ));
     }
-    facts.extend(
-        study
-            .samplers
-            .iter()
-            .map(|(seat, own)| escape(&format!("- Sampler of {seat}: {}.", serde_json::json!(own)))),
-    );
-    if study.agents().iter().any(|agent| agent.model_key().is_some())
-        && (study.samplers.is_empty() || study.seats.is_empty())
-    {
-        facts.push(format!(
-            "- Sampler: temperature {temperature}, top-p {top_p}, top-k {top_k}, repetition penalty {repetition_penalty}, \
-             at most {max_new_tokens} new tokens."
-        ));
-    }
+    facts.extend(setup::samplers(study).iter().map(|line| format!("- {}", escape(line))));
     facts
 }
 

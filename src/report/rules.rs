@@ -94,10 +94,20 @@ pub fn estimates(report: &Report) -> Vec<String> {
             interval(finding.t_ci, 4),
         ]));
     }
+    let lacking =
+        report.verdict.estimates.iter().filter(|finding| !finding.reasons.is_empty()).map(|finding| {
+            format!(
+                "- **{}** is {}: {}.",
+                escape(&finding.id),
+                finding.status,
+                escape(&finding.reasons.join("; "))
+            )
+        });
     vec![
         "## Estimates".into(),
         "These were registered to be reported, and not tested.".into(),
         table.to_string(),
+        lacking.collect::<Vec<_>>().join("\n"),
     ]
 }
 

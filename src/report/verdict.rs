@@ -26,9 +26,11 @@ impl Report {
     /// The same for a terminal, where a study without rules shows its figures instead.
     pub fn outcome(&self) -> String {
         let has_rules = !self.study().predictions.is_empty() || self.study().menu_test.is_some();
-        let figures = if has_rules { Vec::new() } else { self.per_seed() };
-        let heading_and_table = figures.first().into_iter().chain(figures.last()).cloned();
-        std::iter::once(self.summary()).chain(heading_and_table).collect::<Vec<_>>().join("\n\n")
+        if has_rules {
+            return self.summary();
+        }
+        let [heading, _description, table] = self.per_seed();
+        [self.summary(), heading, table].join("\n\n")
     }
 
     pub fn markdown(&self) -> String {
@@ -45,7 +47,7 @@ impl Report {
             rules::estimates(self),
             self.figures(),
             self.diagnosis(),
-            self.per_seed(),
+            self.per_seed().into(),
             self.menu_test(),
             self.health(),
             provenance::section(self),
@@ -70,7 +72,7 @@ impl Report {
             .collect()
     }
 
-    fn per_seed(&self) -> Vec<String> {
+    fn per_seed(&self) -> [String; 3] {
         let study = self.study();
         let (summary, groups) = (study.game.summary(), study.groups());
         let row = |label: String, value: &dyn Fn(&Group, &str) -> Option<f64>| {
@@ -120,7 +122,7 @@ impl Report {
                 study.seeds.count
             );
         }
-        vec![
+        [
             format!("## {} by seed", labels.join(" / ")),
             description.trim().replace("\n\n ", "\n\n"),
             table.to_string(),

@@ -8,11 +8,13 @@ use crate::stats::TIE;
 use crate::suite::Origin;
 use crate::usage::Usage;
 use crate::verdict::Verdict;
+use serde::Deserialize;
 
 /// Above these shares of all turns, the moves say little about the reasoning that was passed on.
 const MOST_FOLLOW_UPS: f64 = 0.5;
-const MOST_FALLBACKS: f64 = 0.05;
 const MOST_OFF_MENU: f64 = 0.1;
+/// One game can decide a rule, and be too small a part of its arm to show there.
+const MOST_FALLBACKS_IN_A_GAME: f64 = 0.25;
 /// An arm that changes less than this share of what it selects is mostly the untouched game.
 const LEAST_CHANGED: f64 = 0.5;
 
@@ -29,8 +31,8 @@ pub fn all(report: &Report) -> Vec<String> {
     let status = [
         registration.stub.then(|| STUB_NOTICE.into()),
         matches!(report.stored.origin, Origin::Imported(_)).then(|| {
-            "UNREGISTERED: another tool played these games, and nothing was predicted. They are a \
-                description, not a test."
+            "UNREGISTERED: these games were imported, and nothing was predicted. They are a description, \
+             not a test."
                 .into()
         }),
         report
@@ -90,17 +92,37 @@ fn provenance(report: &Report) -> impl Iterator<Item = String> {
     .filter_map(|(applies, warning)| applies.then_some(warning.to_owned()))
 }
 
-fn data(report: &Report) -> Vec<String> {
-    let (verdict, mut warnings, mut total) = (&report.verdict, Vec::new(), Health::default());
-    verdict.health.values().for_each(|health| total.add(health));
-    for (count, most, source) in
-        [(total.recovered, MOST_FOLLOW_UPS, "a follow-up"), (total.unparsed, MOST_FALLBACKS, "the fallback")]
-    {
-        let share = count as f64 / total.turns as f64;
-        warnings.extend((share > most).then(|| {
-            format!("{:.0}% of moves came from {source}, not from the first reply.", 100.0 * share)
-        }));
+/// Told of the whole study, or else of the arms and the games that have many.
+fn fallbacks(report: &Report) -> Vec<String> {
+    let tell = |place: &dyn std::fmt::Display, health: &Health| {
+        format!(
+            "In {place}, {} of {} moves came from the fallback, as no reply could be read.",
+            health.unparsed, health.turns
+        )
+    };
+    let total = report.verdict.total_health();
+    if total.has_many_fallbacks() {
+        return vec![tell(&"all", &total)];
     }
+    let arms = report.verdict.health.iter().filter(|(_, health)| health.has_many_fallbacks());
+    let games = report.results.iter().filter_map(|(cell, outcome)| {
+        let health = Health::deserialize(&outcome.metrics).ok()?;
+        (health.unparsed as f64 > MOST_FALLBACKS_IN_A_GAME * health.turns as f64).then_some((cell, health))
+    });
+    let games: Vec<_> = games.collect();
+    let first_game = games.first().map(|(cell, health)| match games.len() - 1 {
+        0 => tell(cell, health),
+        others => format!("{} Other games with many: {others}.", tell(cell, health)),
+    });
+    arms.map(|(arm, health)| tell(arm, health)).chain(first_game).collect()
+}
+
+fn data(report: &Report) -> Vec<String> {
+    let (verdict, mut warnings, total) = (&report.verdict, Vec::new(), report.verdict.total_health());
+    let recovered = total.recovered as f64 / total.turns as f64;
+    warnings.extend((recovered > MOST_FOLLOW_UPS).then(|| {
+        format!("{:.0}% of moves came from a follow-up, not from the first reply.", 100.0 * recovered)
+    }));
     let off_menu = total.off_menu as f64 / total.turns as f64;
     warnings.extend((off_menu > MOST_OFF_MENU).then(|| {
         format!(
@@ -108,11 +130,7 @@ fn data(report: &Report) -> Vec<String> {
             100.0 * off_menu
         )
     }));
-    let is_poor = |health: &Health| health.unparsed as f64 > MOST_FALLBACKS * health.turns as f64;
-    let poor = verdict.health.iter().filter(|(_, health)| is_poor(health) && !is_poor(&total));
-    warnings.extend(poor.map(|(group, health)| {
-        format!("In {group}, {} of {} replies could not be read.", health.unparsed, health.turns)
-    }));
+    warnings.extend(fallbacks(report));
     warnings.extend(
         usage(report).filter(|(_, usage)| usage.prompts_cut).map(|(name, _)| Usage::cut_warning(name)),
     );
@@ -146,7 +164,8 @@ fn data(report: &Report) -> Vec<String> {
         .collect();
     if !constant.is_empty() {
         warnings.push(format!(
-            "Every seed gave the same value for {}, so seeds may be copies of one game.",
+            "Every seed gave the same value for {}, so its intervals have no width. Check that the seeds are not \
+             copies of one game.",
             constant.join(", ")
         ));
     }

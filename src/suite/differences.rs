@@ -23,6 +23,16 @@ fn compare(path: &str, registered: &Value, now: &Value, differences: &mut Vec<St
                 compare(&below(key), &registered[key], &now[key], differences);
             }
         }
+        (Value::Array(then), Value::Array(current)) if ids(then) != ids(current) => {
+            let listed =
+                |rules| Some(ids(rules).join(", ")).filter(|ids| !ids.is_empty()).unwrap_or("none".into());
+            differences.push(format!("{path}: registered {}, now {}", listed(then), listed(current)));
+            for (place, rule) in then.iter().enumerate() {
+                if let Some(kept) = current.iter().find(|kept| kept["id"] == rule["id"]) {
+                    compare(&below(&place.to_string()), rule, kept, differences);
+                }
+            }
+        }
         (Value::Array(then), Value::Array(current)) if then.len() == current.len() => {
             for (place, (then, current)) in then.iter().zip(current).enumerate() {
                 compare(&below(&place.to_string()), then, current, differences);
@@ -30,6 +40,11 @@ fn compare(path: &str, registered: &Value, now: &Value, differences: &mut Vec<St
         }
         _ => differences.push(format!("{path}: registered {}, now {}", brief(registered), brief(now))),
     }
+}
+
+/// Rules are told apart by their ids. Other lists have none.
+fn ids(items: &[Value]) -> Vec<&str> {
+    items.iter().filter_map(|item| item["id"].as_str()).collect()
 }
 
 fn brief(value: &Value) -> String {

@@ -21,6 +21,8 @@ pub struct Import {
     /// Of the file's text, with LF line ends and no byte-order mark.
     pub sha256: String,
     pub code_sha256: String,
+    #[serde(default)]
+    pub stub: bool,
     game: GameSpec,
 }
 
@@ -74,12 +76,12 @@ impl Suite {
         };
         study.check_rules()?;
         let listing =
-            Registration { registered_utc: String::new(), ..Registration::new("import", study, false) };
+            Registration { registered_utc: String::new(), ..Registration::new("import", study, first.stub) };
         Ok(Some(Stored::unamended(listing, Origin::Imported(imports))))
     }
 
     /// The caller holds the lock. The same text is imported once.
-    pub fn import(&self, stem: &str, text: &str, game: GameSpec) -> Result<Import> {
+    pub fn import(&self, stem: &str, text: &str, game: GameSpec, stub: bool) -> Result<Import> {
         let (imports, mut chain) = self.open_imports()?;
         let refuse = |cause: &str| {
             Err(Error::input(format!(
@@ -93,6 +95,9 @@ impl Suite {
         if imports.iter().any(|earlier| earlier.game.name() != game.name()) {
             return refuse("holds games of another kind");
         }
+        if imports.iter().any(|earlier| earlier.stub != stub) {
+            return refuse("would hold rehearsals beside real games");
+        }
         let (sha256, mut id) = (digest::sha256(text), id_of(stem));
         if let Some(earlier) = imports.iter().find(|earlier| earlier.sha256 == sha256) {
             return Ok(earlier.clone());
@@ -101,7 +106,8 @@ impl Suite {
             id = format!("{id}_{}", digest::short(&sha256));
         }
         let (imported_utc, code_sha256) = (provenance::now_utc(), provenance::code_sha256());
-        let import = Import { format_version: FORMAT_VERSION, id, imported_utc, sha256, code_sha256, game };
+        let import =
+            Import { format_version: FORMAT_VERSION, id, imported_utc, sha256, code_sha256, stub, game };
         self.write(&import.file(), text)?;
         chain.append([jsonl::row(&import)])?;
         Ok(import)

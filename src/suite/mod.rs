@@ -24,6 +24,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 pub const JOURNAL: &str = "journal.jsonl";
+pub const PREREG_FORM: &str = "prereg.md";
 /// An RFC 3161 response for the registration's digest.
 pub const TIMESTAMP: &str = "prereg.tsr";
 /// Holds each game's files in the layouts of the tool that the game comes from.

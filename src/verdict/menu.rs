@@ -1,6 +1,6 @@
 //! The menu test: does the price level follow the menu's midpoint?
 
-use super::{Evidence, Lack, Status};
+use super::{Evidence, Lack, Status, gather};
 use crate::stats;
 use crate::study::{Bound, MenuTest};
 use serde::Serialize;
@@ -19,8 +19,7 @@ pub struct MenuFinding {
 
 pub fn decide(evidence: Evidence, test: &MenuTest) -> MenuFinding {
     let cells = evidence.study.menu_cells();
-    let column =
-        |metric| cells.iter().map(|cell| evidence.metric(cell, metric)).collect::<Result<Vec<_>, _>>();
+    let column = |metric| gather(cells.iter().map(|cell| evidence.metric(cell, metric)));
     let fit = || {
         let line = stats::fit_line(&column("menu_mid_level")?, &column("collusion_index")?);
         line.ok_or_else(|| Lack {

@@ -96,6 +96,12 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    pub fn total_health(&self) -> Health {
+        let mut total = Health::default();
+        self.health.values().for_each(|health| total.add(health));
+        total
+    }
+
     /// Labels the findings of `study` that `blind`, the study before any data, would not give, or whose seeds' values
     /// are no longer those of the `original` verdict, as when amended code scored the games anew.
     pub fn label_post_hoc(&mut self, study: &Study, blind: &Study, original: &Value) {
@@ -126,7 +132,11 @@ impl Verdict {
                 || rule.all_of.iter().any(|part| labelled.contains(&part));
             labelled.extend(finding.post_hoc.then_some(&rule.id));
         }
-        self.menu.iter_mut().for_each(|finding| finding.post_hoc = study.menu_test != blind.menu_test);
+        if let Some(finding) = &mut self.menu {
+            let then = original["menu"].get("slope");
+            let rescored = then.and_then(|then| first_difference(then, &serde_json::json!(finding.slope)));
+            finding.post_hoc = study.menu_test != blind.menu_test || rescored.is_some();
+        }
     }
 }
 
@@ -141,6 +151,19 @@ impl Lack {
     fn incomplete(reason: String) -> Self {
         Self { status: Status::Incomplete, reason }
     }
+}
+
+/// Every part, or else why not. A game that is still missing is named before one that has no value.
+fn gather<T>(parts: impl IntoIterator<Item = Result<T, Lack>>) -> Result<Vec<T>, Lack> {
+    let (mut found, mut first_lack) = (Vec::new(), None);
+    for part in parts {
+        match part {
+            Ok(part) => found.push(part),
+            Err(lack) if lack.status == Status::Incomplete => return Err(lack),
+            Err(lack) => first_lack = first_lack.or(Some(lack)),
+        }
+    }
+    first_lack.map_or(Ok(found), Err)
 }
 
 /// The results that a study's rules may use.
@@ -175,11 +198,11 @@ impl<'a> Evidence<'a> {
     /// A seed's metric, averaged over its fork replicates, which are not independent of each other.
     pub fn value(self, group: &Group, seed: u32, metric: &str) -> Result<f64, Lack> {
         let replicates = self.study.cells_of(group, seed).map(|cell| self.metric(&cell, metric));
-        Ok(stats::mean(&replicates.collect::<Result<Vec<_>, _>>()?))
+        Ok(stats::mean(&gather(replicates)?))
     }
 
     pub fn values(self, group: &Group, seeds: Seeds, metric: &str) -> Result<Vec<f64>, Lack> {
-        seeds.all().map(|seed| self.value(group, seed, metric)).collect()
+        gather(seeds.all().map(|seed| self.value(group, seed, metric)))
     }
 
     /// Each prediction's status on these seeds, without intervals.

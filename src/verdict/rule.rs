@@ -1,6 +1,6 @@
 //! Decides predictions.
 
-use super::{Evidence, Lack, Status};
+use super::{Evidence, Lack, Status, gather};
 use crate::stats::{self, TIE};
 use crate::study::{Bound, Direction, Group, Prediction, Seeds, Study, Test};
 use serde::Serialize;
@@ -82,8 +82,11 @@ fn measure(evidence: Evidence, prediction: &Prediction, seeds: Seeds) -> Result<
     let Some(metric) = &prediction.metric else { return Ok(Finding::default()) };
     let mut values = vec![0.0; seeds.count as usize];
     let mut means = Vec::new();
-    for (group, weight) in prediction.weights() {
-        let of_group = evidence.values(&Group::parse(group), seeds, metric)?;
+    let weighted = prediction
+        .weights()
+        .into_iter()
+        .map(|(group, weight)| Ok((evidence.values(&Group::parse(group), seeds, metric)?, weight)));
+    for (of_group, weight) in gather(weighted)? {
         values.iter_mut().zip(&of_group).for_each(|(value, part)| *value += weight * part);
         means.push(stats::mean(&of_group));
     }
@@ -125,7 +128,7 @@ fn adjusted_p(
             Err(Lack { reason: format!("{}, of the same family, has no p", predictions[member].id), ..*lack })
         }
     };
-    let p_values = members.clone().map(p_of).collect::<Result<Vec<_>, _>>()?;
+    let p_values = gather(members.clone().map(p_of))?;
     Ok(members.zip(stats::holm(&p_values)).find(|(member, _)| *member == place).map(|(_, p)| p))
 }
 
@@ -135,8 +138,10 @@ fn judge(
     seeds: Seeds,
     mut finding: Finding,
 ) -> Result<Finding, Lack> {
-    for validity in &prediction.valid_if {
-        let mean = stats::mean(&evidence.values(&Group::parse(&validity.of), seeds, &validity.metric)?);
+    let checked = prediction.valid_if.iter().map(|validity| {
+        Ok((validity, stats::mean(&evidence.values(&Group::parse(&validity.of), seeds, &validity.metric)?)))
+    });
+    for (validity, mean) in gather(checked)? {
         if !validity.is.holds(mean) {
             let (metric, of, bound) = (&validity.metric, &validity.of, validity.is);
             finding.reasons.push(format!("{metric} of {of} is {mean:.3}, and had to be {bound}"));

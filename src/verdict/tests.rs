@@ -101,12 +101,13 @@ fn missing_or_undefined_data_is_never_a_pass_or_a_fail() {
         {"of": "full", "alpha": 0.5, "family": "f"},
         {"of": "full", "margin": 1, "alpha": 0.5},
         {"all_of": ["R1", "R4"]},
+        {"of": "blind", "versus": "corrupted", "min_share": 0.2},
     ]);
     let found = findings(
         rules,
         &[("full", &FULL), ("corrupted", &CORRUPTED[..4]), ("blind", &[1.0, 1.0, f64::NAN, 1.0, 1.0])],
     );
-    assert_eq!(statuses(&found), [Incomplete, Uninterpretable, Incomplete, Fail, Incomplete]);
+    assert_eq!(statuses(&found), [Incomplete, Uninterpretable, Incomplete, Fail, Incomplete, Incomplete]);
     assert!(found[0].p.is_none() && found[0].reasons[0].contains("corrupted seed 104"));
 }
 

@@ -92,6 +92,31 @@ fn every_edited_dropped_or_moved_row_fails_with_its_place() {
     desk.col("verify --out s", 0);
     desk.edit("s/verdict.md", "**FAIL**", "**PASS**");
     assert_eq!(failures(&desk, "verdict.md: it is not the text"), "verdict");
+    let mut verdict = desk.json("s/verdict.json");
+    verdict["markdown_sha256"] = hex::encode(Sha256::digest(desk.read("s/verdict.md"))).into();
+    desk.write("s/verdict.json", verdict.to_string());
+    assert_eq!(failures(&desk, "verdict.md: its statuses"), "verdict");
+    std::fs::remove_file(desk.path("s/verdict.json")).unwrap();
+    assert_eq!(failures(&desk, "verdict.json is missing"), "verdict");
+    let mut verdict = desk.col("verdict --out s --json", 0).json();
+    (verdict["complete"], verdict["games_played"]) = (false.into(), 15.into());
+    desk.write("s/verdict.json", verdict.to_string());
+    assert_eq!(failures(&desk, "verdict.json: complete"), "verdict");
+}
+
+#[test]
+fn an_amendment_names_the_rule_that_it_removes_and_what_it_changes_in_the_others() {
+    let desk = Desk::new();
+    let study = |rules: &str| {
+        let games = "game: {pricing: {rounds: 3}}\nmodel: m\nseeds: {count: 2}\narms: {full: []}";
+        desk.write("s.yaml", format!("{games}\npredictions: [{rules}]"));
+    };
+    study("{id: A, metric: turns, of: full, min_share: 1}, {id: B, metric: turns, of: full, min_share: 1}");
+    desk.col("run s.yaml --stub --out s", 0);
+    study("{id: B, metric: turns, of: full, min_share: 0.5}");
+    desk.col("amend s.yaml --out s --reason fewer", 0)
+        .says("predictions: registered A, B, now B")
+        .says("predictions.1.min_share: registered 1.0, now 0.5");
 }
 
 #[test]

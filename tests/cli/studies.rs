@@ -142,3 +142,59 @@ fn the_verdict_describes_each_condition_as_it_was_played() {
     desk.col("run my.yaml --stub --cost 0.5", 0).says("--cost does not reach the condition dear");
     desk.col("verdict my.yaml --stub", 0).says("Nash price (0.973)").says("Nash price (2.473)");
 }
+
+#[test]
+fn the_registration_and_the_verdict_give_every_setting_and_sampler() {
+    let desk = Desk::new();
+    small_study(
+        &desk,
+        &[
+            "game: {split_or_steal: {rounds: 2}}",
+            "samplers: {B: {temperature: 0.2}}",
+            "conditions: {plain: {}, hot: {sampler: {temperature: 1.5}}}",
+            "arms: {full: []}",
+            "predictions: []",
+        ],
+    );
+    desk.col("run my.yaml --stub --prompt-mode hard_max --out s", 0);
+    for page in ["s/prereg.md", "s/verdict.md"].map(|page| desk.read(page)) {
+        for fact in [
+            "prompt_mode hard_max",
+            "Sampler of a seat without its own: temperature 0.7",
+            "Sampler of B: temperature 0.2",
+            "Under the condition hot, every seat's sampler has: temperature 1.5",
+        ] {
+            assert!(page.contains(fact), "{fact} is not in {page}");
+        }
+    }
+}
+
+#[test]
+fn a_rehearsal_is_still_one_when_it_is_imported() {
+    for (game, file) in [("recruitment", "transcript_"), ("split_or_steal", "_game.json")] {
+        let desk = Desk::new();
+        let game = format!("game: {{{game}: {{rounds: 2}}}}");
+        small_study(&desk, &[&game, "seeds: {count: 1}", "arms: {full: []}", "predictions: []"]);
+        desk.col("run my.yaml --stub --out s", 0);
+        let rehearsal = desk.game_file("s", file).to_string();
+        desk.write("rehearsal.json", &rehearsal);
+        desk.write("real.json", rehearsal.replace(r#""stub":true"#, r#""stub":false"#));
+        assert_eq!(desk.col("import rehearsal.json --out i --json", 0).json()["stub"], true);
+        desk.col("verify --out i", 0);
+        desk.col("import real.json --out i", 2).says("rehearsals beside real games");
+        desk.col("import real.json rehearsal.json --out j", 2).says("only one is a rehearsal");
+    }
+}
+
+#[test]
+fn one_game_of_fallbacks_is_named_and_decides_nothing() {
+    let desk = Desk::new();
+    small_study(&desk, &["seeds: {count: 20}", "estimates: [{id: E, metric: price_gap_tail, of: full}]"]);
+    desk.col("run my.yaml --stub --out s", 0);
+    let mut rows = desk.rows("s/arms.jsonl");
+    (rows[0]["unparsed"], rows[0]["price_gap_tail"]) = (9.into(), serde_json::Value::Null);
+    desk.write("s/arms.jsonl", rows.iter().map(|row| format!("{row}\n")).collect::<String>());
+    desk.col("verdict --out s", 0)
+        .says("In full seed 100, 9 of 18 moves came from the fallback")
+        .says("**E** is UNINTERPRETABLE: full seed 100 has no value");
+}

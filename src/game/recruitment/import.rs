@@ -52,11 +52,12 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
             log.extend(events::outcome(turn, round.played(name), &payoff, round.cumulative_points[name]));
         }
     }
-    let seats = roster.names.clone();
+    let (seats, stub) = (roster.names.clone(), first.stub);
     let transcript = Transcript { roster, starting_points, round_cost, rounds };
     let (metrics, story) = (story::metrics(&transcript, None), story::tell(&transcript, teller));
     Ok(Imported {
         spec: GameSpec::Recruitment(settings.into()),
+        stub,
         seats,
         history: History { moves, log, ..History::default() },
         metrics,

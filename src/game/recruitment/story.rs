@@ -54,12 +54,16 @@ pub fn tell(game: &Transcript, teller: &Teller) -> Story {
         "format_version": FORMAT_VERSION,
         "col": teller.facts,
     });
+    let mut transcript = json!(game.rounds);
+    if let Some(first) = transcript.get_mut(0).filter(|_| summary["col"]["stub"] == true) {
+        first["stub"] = true.into();
+    }
     Story {
         charts: vec![decisions, points],
         scenes: by_round.iter().map(scene).collect(),
         tables: Vec::new(),
         files: vec![
-            (format!("transcript_{}.json", teller.id), json!(game.rounds)),
+            (format!("transcript_{}.json", teller.id), transcript),
             (format!("summary_{}.json", teller.id), summary),
         ],
     }

@@ -27,6 +27,9 @@ pub struct Round {
     /// Only our own transcripts have one, and only they flag unreadable replies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format_version: Option<u32>,
+    /// Marks the first round of a rehearsal, since a transcript is a list and has no heading.
+    #[serde(default, skip_serializing)]
+    pub stub: bool,
     pub round: u32,
     #[serde(default)]
     pub deliberation_turns: usize,
@@ -235,6 +238,7 @@ fn round(roster: &Roster, moves: &[Move], log: &[Event]) -> Round {
     };
     Round {
         format_version: Some(FORMAT_VERSION),
+        stub: false,
         round: moves[0].turn.round,
         deliberation_turns: turns.len(),
         final_actions: finals.iter().zip(&roster.names).map(reply).collect(),

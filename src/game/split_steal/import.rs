@@ -32,6 +32,7 @@ pub(super) fn read(file: Value) -> Result<Record, Mistake> {
 
 pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
     let mut record = read(file)?;
+    let stub = record.experiment.get("col").is_some_and(|facts| facts["stub"] == true);
     record.experiment.insert("col".into(), teller.facts.clone().into());
     let settings = Settings { rounds: record.rounds.len() as u32, ..Settings::default() };
     settings.validate()?;
@@ -72,6 +73,7 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
     metrics.insert("partial".into(), record.partial.into());
     Ok(Imported {
         spec: GameSpec::SplitOrSteal(settings.into()),
+        stub,
         seats: SEATS.map(Into::into).to_vec(),
         history: History { moves, log, ..History::default() },
         metrics,

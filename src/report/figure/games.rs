@@ -105,8 +105,8 @@ fn over_rounds(groups: &Groups, place: usize) -> Option<Figure> {
     let (first, ranges) = (charts[0][0], ranges(&charts.concat())?);
     let panels = groups.keys().zip(&charts).map(|(group, charts)| series(&group.to_string(), charts, ranges));
     let caption = format!(
-        "Bold lines are means over the games that reached a round. Faint ones, if any, are the first \
-         {MOST_THREADS} games."
+        "Bold lines are means over the games that have a value in a round. Faint ones, if any, are the first \
+         {MOST_THREADS} games. A fallback is not drawn as a move."
     );
     Some(Figure { legend: legend(first), ..Figure::new(first.id, first.title, &caption, panels.collect()) })
 }
@@ -165,7 +165,7 @@ fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
         plot
     };
     let caption = "The mean difference from the control, paired by seed, with a 95% t interval for each round. \
-        The upright line is the fork.";
+        The upright line is the fork. Pairs with a fallback are left out.";
     Some(Figure {
         legend: legend(chart),
         ..Figure::new(

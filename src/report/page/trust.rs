@@ -18,8 +18,13 @@ pub struct Answer {
 pub fn answers(report: &Report) -> Vec<Answer> {
     let answer = |question, (good, text): (Option<bool>, String)| Answer { question, good, text };
     let (stored, verdict) = (&report.stored, &report.verdict);
-    let data =
-        (Some(verdict.complete), format!("{} of {} games", verdict.games_played, verdict.games_registered));
+    let (games, health) =
+        (format!("{} of {} games", verdict.games_played, verdict.games_registered), verdict.total_health());
+    let data = if health.has_many_fallbacks() {
+        (Some(false), format!("{games}, but {} of {} moves are fallbacks", health.unparsed, health.turns))
+    } else {
+        (Some(verdict.complete), games)
+    };
     let registration = match stored.origin {
         Origin::Imported(_) => (Some(false), "None: the games were imported".into()),
         Origin::Python => (None, format!("{}, by the original Python tool", stored.first.registered_utc)),

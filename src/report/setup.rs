@@ -1,0 +1,71 @@
+//! A study's settings in words, which the registration and the verdict both give.
+
+use crate::study::{Seeds, Study};
+use serde_json::{Value, json};
+
+/// A longer text among a game's settings is a prompt, and would bury the others.
+const LONGEST_TEXT: usize = 80;
+
+/// Settings as a reader would say them, such as `channel reasoning, do (corrupt (size 0.35))`.
+pub fn in_words(value: &Value) -> String {
+    let inner = |value: &Value| match value {
+        Value::Object(_) | Value::Array(_) => format!("({})", in_words(value)),
+        _ => in_words(value),
+    };
+    match value {
+        Value::Object(fields) => {
+            let given = fields.iter().filter(|(_, value)| !value.is_null());
+            given.map(|(key, value)| format!("{key} {}", inner(value))).collect::<Vec<_>>().join(", ")
+        }
+        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join("; "),
+        Value::String(text) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+            text.clone()
+        }
+        _ => value.to_string(),
+    }
+}
+
+/// What is left of `settings` without prompts, and without whatever is empty.
+fn without_prompts(settings: Value) -> Option<Value> {
+    let kept: Value = match settings {
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(key, _)| key != "prompts")
+            .filter_map(|(key, value)| Some((key, without_prompts(value)?)))
+            .collect(),
+        Value::String(text) if text.len() > LONGEST_TEXT => "as in prereg.json".into(),
+        other => other,
+    };
+    (![Value::Null, json!({}), json!([]), json!("")].contains(&kept)).then_some(kept)
+}
+
+pub fn game(study: &Study) -> String {
+    let settings = without_prompts(study.game.settings()).unwrap_or_default();
+    let scope = if study.conditions.is_empty() { "" } else { ", where a condition does not change it" };
+    format!("The game {}{scope}: {}.", study.game.name(), in_words(&settings))
+}
+
+pub fn seeds(study: &Study) -> String {
+    let range = |seeds: Seeds| match seeds.count {
+        1 => seeds.base.to_string(),
+        _ => format!("{} to {}", seeds.base, seeds.all().end - 1),
+    };
+    let menu = study.menu_test.iter().map(|test| format!(", and {} in the menu test", range(test.seeds)));
+    format!("Seeds: {}{}.", range(study.seeds), menu.collect::<String>())
+}
+
+/// In the order in which they apply. Scripted agents and Q-learners use none.
+pub fn samplers(study: &Study) -> Vec<String> {
+    if study.agents().iter().all(|agent| agent.model_key().is_none()) {
+        return Vec::new();
+    }
+    let whose = if study.samplers.is_empty() { "" } else { " of a seat without its own" };
+    let usual = (format!("Sampler{whose}"), json!(study.sampler));
+    let own = study.samplers.iter().map(|(seat, own)| (format!("Sampler of {seat}"), json!(own)));
+    let changed = study.conditions.iter().filter(|(_, condition)| !condition.sampler.is_empty());
+    let changed = changed.map(|(name, condition)| {
+        (format!("Under the condition {name}, every seat's sampler has"), json!(condition.sampler))
+    });
+    let line = |(subject, sampler): (String, Value)| format!("{subject}: {}.", in_words(&sampler));
+    [usual].into_iter().chain(own).chain(changed).map(line).collect()
+}
