@@ -2,10 +2,12 @@
 
 use super::{Answer, answer, failed, ok, unchecked};
 use crate::agents::Agents;
+use crate::digest::short;
 use crate::episode::Call;
 use crate::error::Result;
 use crate::provenance;
 use crate::suite::Run;
+use indexmap::IndexSet;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -50,8 +52,8 @@ pub fn recompute(
                     && now.is_reproducible()
             })
     };
-    let must_be_exact =
-        agents.on_cpu && runs.iter().filter(|run| run.registration_sha256.is_some()).all(is_alike);
+    let played = || runs.iter().filter(|run| run.registration_sha256.is_some());
+    let must_be_exact = agents.on_cpu && played().all(is_alike);
     Ok(answer(
         NAME,
         match differing.first() {
@@ -61,8 +63,18 @@ pub fn recompute(
                 call.request.key()
             )),
             Some(_) => unchecked(format!(
-                "{tally}. They were played on other code, platform, kernel or dtype, or on a GPU, so they need not"
+                "{tally}. On other code, platform, kernel or dtype, or on a GPU, they need not. They were played {}",
+                Vec::from_iter(played().filter_map(how_played).collect::<IndexSet<_>>()).join(", and ")
             )),
         },
     ))
+}
+
+/// With the flags that would repeat it.
+fn how_played(run: &Run) -> Option<String> {
+    let hardware = run.hardware.as_ref()?;
+    let kernel =
+        if hardware.device == "cpu" { format!(" --kernel {}", hardware.kernel) } else { String::new() };
+    let (code, device, platform) = (short(&run.code_sha256), &hardware.device, &hardware.platform);
+    Some(format!("by code {code} on {device} ({platform}) with --dtype {}{kernel}", hardware.dtype))
 }
