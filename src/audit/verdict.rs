@@ -2,9 +2,12 @@
 
 use super::{Finding, failed, ok, unchecked};
 use crate::report::Report;
-use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Stored, Suite, VERDICT_JSON, VERDICT_MD};
-use crate::verdict::first_difference;
+use crate::suite::{
+    AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, Stored, Suite, VERDICT_JSON, VERDICT_MD,
+};
+use crate::verdict::{Status, first_difference};
 use serde_json::{Value, json};
+use std::iter::zip;
 
 /// What holds under any code. Later code may word its warnings otherwise, and add fields.
 const FINDINGS: [&str; 11] = [
@@ -21,17 +24,35 @@ const FINDINGS: [&str; 11] = [
     "gate_overridden",
 ];
 
-/// The outcomes in a verdict's tables, however the rest is worded.
-fn statuses(markdown: &str) -> impl Iterator<Item = &str> {
-    let cells = markdown.lines().filter(|line| line.starts_with('|')).flat_map(|row| row.split(" | "));
-    let bold =
-        cells.filter_map(|cell| cell.trim_end_matches([' ', '|']).strip_prefix("**")?.strip_suffix("**"));
-    bold.filter(|word| word.chars().all(|c| c.is_ascii_uppercase()))
+/// Each rule and its status, wherever `verdict.md` states them, however the rest is worded.
+fn statuses(markdown: &str) -> impl Iterator<Item = (&str, Status)> {
+    markdown.lines().filter_map(|line| {
+        let (label, status) = match line.strip_prefix('|') {
+            Some(row) => (row.split_once(" | ")?.0, row.rsplit_once(" | ")?.1),
+            None => line.strip_suffix("**.")?.rsplit_once("**")?.1.rsplit_once(" is ")?,
+        };
+        let status = serde_json::from_value(json!(status.trim_matches([' ', '|', '*']))).ok()?;
+        Some((label.split(" (").next()?.trim(), status))
+    })
+}
+
+/// More games can only decide a rule that was incomplete.
+fn decided_rules_stand(written: &Value, now: &Value, found: &str, expected: &str) -> bool {
+    let in_json = |verdict: &Value| -> Vec<Value> {
+        let rules = verdict["predictions"].as_array().into_iter().flatten().chain([&verdict["menu"]]);
+        rules.map(|rule| rule["status"].clone()).collect()
+    };
+    let current: Vec<_> = statuses(expected).collect();
+    zip(in_json(written), in_json(now)).all(|(then, now)| then == now || then == json!(Status::Incomplete))
+        && statuses(found).all(|rule| rule.1 == Status::Incomplete || current.contains(&rule))
 }
 
 pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
     let Some(written) = written else {
         return match suite.read(VERDICT_MD)? {
+            Some(_) if matches!(stored.origin, Origin::Python) => {
+                unchecked("the original Python tool wrote it; `col verdict` writes one that can be checked")
+            }
             Some(_) => failed(format!(
                 "{VERDICT_JSON} is missing beside {VERDICT_MD}; `col verdict` writes both again"
             )),
@@ -65,7 +86,8 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Fi
     };
     let has_more_games = [ARMS, MENU].iter().any(|file| seen[file] != inputs[file])
         && written["games_played"].as_u64().is_some_and(|then| Some(then) < now["games_played"].as_u64());
-    if has_grown(AMENDMENTS) || (written["complete"] == false && (has_grown(JOURNAL) || has_more_games)) {
+    let has_more_data = written["complete"] == false && (has_grown(JOURNAL) || has_more_games);
+    if has_grown(AMENDMENTS) || (has_more_data && decided_rules_stand(&written, &now, &found, &expected)) {
         return unchecked("it is older than the data or the last amendment; `col verdict` writes it again");
     }
     if let Some(file) = [ARMS, MENU].into_iter().chain(ORIGINALS).find(|file| seen[file] != inputs[file]) {

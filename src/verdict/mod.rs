@@ -60,7 +60,7 @@ pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
 
 pub type Results = IndexMap<Cell, Outcome>;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Status {
     Pass,

@@ -105,6 +105,34 @@ fn every_edited_dropped_or_moved_row_fails_with_its_place() {
 }
 
 #[test]
+fn a_verdict_that_poses_as_an_older_one_keeps_its_statuses() {
+    let desk = Desk::new();
+    desk.col(&format!("run {SMALL} --out s"), 0);
+    let (text, whole) = (desk.read("s/verdict.md"), desk.json("s/verdict.json"));
+    let write = |text: &str, mut verdict: Value| {
+        verdict["markdown_sha256"] = hex::encode(Sha256::digest(text)).into();
+        desk.write("s/verdict.md", text);
+        desk.write("s/verdict.json", verdict.to_string());
+    };
+    let mut other_code = whole.clone();
+    other_code["code_sha256"] = "0".into();
+    let mut unfinished = whole.clone();
+    (unfinished["complete"], unfinished["inputs"]["journal.jsonl"]["rows"]) = (false.into(), 0.into());
+    let menu = format!("**M1 is {}**", whole["menu"]["status"].as_str().unwrap());
+    for verdict in [&other_code, &unfinished] {
+        write(&text, verdict.clone());
+        desk.col("verify --out s", 0);
+        for (from, to) in [("| FAIL", "| PASS"), ("| P2 ", "| P9 "), (&menu, "**M1 is PASS**")] {
+            write(&text.replacen(from, to, 1), verdict.clone());
+            assert_eq!(failures(&desk, "verdict."), "verdict", "{to}");
+        }
+    }
+    unfinished["predictions"][0]["status"] = "PASS".into();
+    write(&text, unfinished);
+    assert_eq!(failures(&desk, "verdict.json"), "verdict");
+}
+
+#[test]
 fn an_amendment_names_the_rule_that_it_removes_and_what_it_changes_in_the_others() {
     let desk = Desk::new();
     let study = |rules: &str| {
@@ -146,7 +174,9 @@ fn a_forged_chain_is_still_caught_by_replay_or_by_the_model() {
     forged(&|rows| rows[3]["reply"] = format!("{} ", rows[3]["reply"].as_str().unwrap()).into());
     desk.col("verify --out s", 0);
     desk.col("verify --out s --recompute 9", 1).says("3 of 4 sampled replies");
-    desk.col("verify --out s --recompute 9 --dtype f32", 0).says("they need not");
+    desk.col("verify --out s --recompute 9 --dtype f32", 0)
+        .says("they need not")
+        .says("with --dtype bf16 --kernel ");
     forged(&|_| {});
     forge(&desk, "s/runs.jsonl", String::new(), |rows| rows[0]["code_sha256"] = "0".into());
     desk.col("verdict --out s", 0);

@@ -153,10 +153,11 @@ impl Desk {
         self.write(file, self.read(file).replacen(from, to, 1));
     }
 
-    /// Copies a folder's files, and makes them writable.
+    /// Copies a folder's files, but not its subfolders, and makes them writable.
     pub fn copy(&self, folder: &Path, to: &str) {
         fs::create_dir_all(self.path(to)).unwrap();
-        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file())
+        {
             fs::write(self.path(to).join(entry.file_name()), fs::read(entry.path()).unwrap()).unwrap();
         }
     }

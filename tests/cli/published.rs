@@ -12,6 +12,8 @@ fn published() -> Desk {
 #[ignore = "needs the outside data"]
 fn it_gives_the_published_figures() {
     let desk = published();
+    desk.write("suite/verdict.md", "# Verdict\n");
+    desk.col("verify", 0).says("writes one that can be checked");
     assert_eq!(
         statuses(&desk.col("verdict --json", 0).json()),
         ["PASS", "PASS", "PASS", "PASS", "CENTRALITY"]

@@ -152,7 +152,7 @@ fn its_summaries_are_reproduced_from_its_transcripts() {
             compared += 1;
         }
     }
-    assert!(desk.read("s/verdict.md").contains("41 of 150 replies could not be read"));
+    assert!(desk.read("s/verdict.md").contains("41 of 150 moves came from the fallback"));
     assert_eq!((compared, desk.rows("s/arms.jsonl").len()), (5, 6));
     assert_eq!(desk.json("s/games/summary_older_layout.json")["sound_metrics"]["conversions"], json!(null));
     desk.col("verify --out s", 0);
