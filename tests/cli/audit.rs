@@ -269,6 +269,13 @@ fn suites_of_format_1_open_whole_also_after_git_gave_them_crlf() {
 }
 
 #[test]
+fn the_reference_suite_passes_its_audit() {
+    let desk = Desk::new();
+    desk.copy(&in_project("suite/reference"), "s");
+    desk.col("verify --out s", 0).says("stored results are reproduced (31)").says("Not checked: timestamp.");
+}
+
+#[test]
 fn a_suite_that_later_code_cannot_replay_is_not_called_tampered() {
     let desk = Desk::new();
     desk.copy(&in_project("tests/fixtures/format-1/pricing"), "s");
