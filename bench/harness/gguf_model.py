@@ -54,8 +54,8 @@ def convert(folder: Path, into: Path, dtype: str) -> None:
 
 
 if __name__ == "__main__":
-    snapshot = huggingface_hub.snapshot_download(
-        sys.argv[1], allow_patterns=["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
-    )
+    # By name, as a mirror of the hub may serve files and no listing.
+    needed = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+    files = [Path(huggingface_hub.hf_hub_download(sys.argv[1], name)) for name in needed]
     # conda-forge builds for the oldest CPUs, which have no f16 instructions.
-    convert(Path(snapshot), Path(sys.argv[2]), "f32")
+    convert(files[0].parent, Path(sys.argv[2]), "f32")
