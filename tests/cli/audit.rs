@@ -242,40 +242,6 @@ fn amendments_are_listed_and_what_came_after_data_is_post_hoc() {
 
 /// These were written by earlier code, and are never made again: every release must open them.
 #[test]
-fn suites_of_format_1_open_whole_also_after_git_gave_them_crlf() {
-    for game in ["pricing", "recruitment", "split-or-steal"] {
-        let desk = Desk::new();
-        desk.copy(&in_project(&format!("tests/fixtures/format-1/{game}")), "s");
-        let frozen = desk.json("s/verdict.json");
-        desk.list("s")
-            .iter()
-            .map(|file| format!("s/{file}"))
-            .for_each(|file| desk.write(&file, desk.read(&file).replace('\n', "\r\n")));
-        desk.col("verify --out s", 0).says("stored results are reproduced");
-        let verdict = desk.col("verdict --out s --json", 0).says("Evaluated with other code").json();
-        crate::harness::assert_holds(
-            &verdict,
-            &frozen,
-            1e-9,
-            &["code_sha256", "warnings", "inputs", "markdown_sha256"],
-        );
-        assert_eq!(desk.json("s/verdict.original.json"), frozen);
-        desk.col("report --out s", 0);
-        desk.col("run --out s", 4).says("code: registered");
-        desk.col("amend --out s --reason newer", 0).says("code: registered");
-        desk.col("run --out s", 0).says("0 new calls");
-        desk.col("verify --out s", 0);
-    }
-}
-
-#[test]
-fn the_reference_suite_passes_its_audit() {
-    let desk = Desk::new();
-    desk.copy(&in_project("suite/reference"), "s");
-    desk.col("verify --out s", 0).says("stored results are reproduced (31)").says("Not checked: timestamp.");
-}
-
-#[test]
 fn a_suite_that_later_code_cannot_replay_is_not_called_tampered() {
     let desk = Desk::new();
     desk.copy(&in_project("tests/fixtures/format-1/pricing"), "s");

@@ -1,6 +1,7 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde_json::Value;
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -141,6 +142,11 @@ impl Desk {
 
     pub fn rows(&self, file: &str) -> Vec<Value> {
         self.read(file).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Each row of a CSV file, by column.
+    pub fn table(&self, file: &str) -> Vec<HashMap<String, String>> {
+        csv::Reader::from_path(self.path(file)).unwrap().deserialize().map(Result::unwrap).collect()
     }
 
     pub fn write(&self, file: &str, content: impl AsRef<[u8]>) {

@@ -13,5 +13,6 @@ mod split_steal;
 mod models;
 mod published;
 mod registration;
+mod released;
 mod resume;
 mod studies;

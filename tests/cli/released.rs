@@ -1,0 +1,111 @@
+//! Suites that the first release (commit 08284c9) wrote. Every later build replays them exactly, so they are never
+//! made again. The hosted ones hold awkward replies, some of which that release read wrongly.
+
+use crate::harness::{Desk, assert_holds, in_project};
+use std::fs;
+
+const TABLES: [&str; 2] = ["s/tables/games.csv", "s/tables/moves.csv"];
+
+/// With the line ends that git gives a checkout on Windows.
+fn thaw(name: &str) -> Desk {
+    let desk = Desk::new();
+    let frozen = in_project("tests/fixtures/format-1").join(name);
+    desk.copy(&frozen, "s");
+    for file in desk.list("s").iter().map(|file| format!("s/{file}")) {
+        desk.write(&file, desk.read(&file).replace('\n', "\r\n"));
+    }
+    for folder in ["tables", "imports"].into_iter().filter(|folder| frozen.join(folder).exists()) {
+        desk.copy(&frozen.join(folder), &format!("s/{folder}"));
+    }
+    desk
+}
+
+/// Later builds may add fields and columns.
+fn assert_same_figures(desk: &Desk) {
+    let verdict = desk.json("s/verdict.json");
+    let tables = TABLES.map(|file| if desk.path(file).exists() { desk.table(file) } else { Vec::new() });
+    desk.col("verify --out s", 0).says("stored results are reproduced");
+    let of_the_build = ["code_sha256", "warnings", "inputs", "markdown_sha256"];
+    assert_holds(&desk.col("verdict --out s --json", 0).json(), &verdict, 1e-9, &of_the_build);
+
+    fs::remove_dir_all(desk.path("s/tables")).unwrap();
+    desk.col("report --out s", 0);
+    for (file, then) in TABLES.into_iter().zip(tables).filter(|(_, then)| !then.is_empty()) {
+        let now = desk.table(file);
+        assert_eq!(now.len(), then.len(), "{file}");
+        for (now, then) in now.iter().zip(&then) {
+            then.iter().for_each(|(column, cell)| assert_eq!(&now[column], cell, "{column} in {then:?}"));
+        }
+    }
+}
+
+/// `flags` are those that its agents need.
+fn assert_resumes(desk: &Desk, flags: &str) {
+    let (run, results) = (format!("run --out s {flags}"), desk.rows("s/arms.jsonl"));
+    desk.col(&run, 4).says("code: registered");
+    desk.col("amend --out s --reason newer", 0).says("code: registered");
+    fs::remove_file(desk.path("s/arms.jsonl")).unwrap();
+    let calls = fs::read(desk.path("s/journal.jsonl")).ok();
+    desk.col(&run, 0);
+    assert!(fs::read(desk.path("s/journal.jsonl")).ok() == calls, "a call was made again");
+    let rebuilt = desk.rows("s/arms.jsonl").into();
+    assert_holds(&rebuilt, &results.clone().into(), 1e-9, &[]);
+    assert_holds(&results.into(), &rebuilt, 1e-9, &[]);
+    desk.col("verify --out s", 0);
+}
+
+#[test]
+fn rehearsals_and_q_learners_replay_and_resume() {
+    for name in ["pricing", "recruitment", "split-or-steal", "forks", "conditions", "amended", "q-learning"] {
+        let desk = thaw(name);
+        let first =
+            ["s/verdict.original.json", "s/verdict.json"].into_iter().find(|file| desk.path(file).exists());
+        let first = desk.json(first.unwrap());
+        assert_same_figures(&desk);
+        assert_eq!(desk.json("s/verdict.original.json"), first, "{name}");
+        assert_resumes(&desk, "");
+    }
+}
+
+#[test]
+fn awkward_replies_are_read_as_they_were_then() {
+    for name in ["hosted-pricing", "hosted-split-or-steal", "hosted-recruitment"] {
+        let desk = thaw(name);
+        assert_same_figures(&desk);
+        let server = crate::mock::Mock::start(crate::mock::seller);
+        assert_resumes(&desk, &format!("--endpoint {}", server.url));
+    }
+}
+
+#[test]
+fn a_local_model_gives_its_stored_replies_again() {
+    let desk = thaw("local");
+    desk.tiny_model("model");
+    assert_same_figures(&desk);
+    desk.col("verify --out s --recompute 24 --model model --dtype f32 --kernel portable", 0)
+        .says("ok         recompute");
+    assert_resumes(&desk, "--model model");
+}
+
+#[test]
+fn imports_give_the_same_figures() {
+    for name in ["imported-split-or-steal", "imported-recruitment"] {
+        assert_same_figures(&thaw(name));
+    }
+}
+
+#[test]
+fn an_old_study_file_can_still_amend_its_suite() {
+    let desk = thaw("amended");
+    desk.edit("s/study.yaml", "\"count\": 3", "\"count\": 4");
+    desk.col("amend s/study.yaml --out s --reason more", 0).says("seeds.count");
+    desk.col("run s/study.yaml --out s", 0);
+    desk.col("verify --out s", 0).says("stored results are reproduced (8)");
+}
+
+#[test]
+fn the_reference_suite_passes_its_audit() {
+    let desk = Desk::new();
+    desk.copy(&in_project("suite/reference"), "s");
+    desk.col("verify --out s", 0).says("stored results are reproduced (31)").says("Not checked: timestamp.");
+}
