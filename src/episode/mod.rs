@@ -1,11 +1,13 @@
 //! One game in play: a state machine that asks questions and takes answers.
 
+mod replies;
+
 use crate::channel::Surroundings;
-use crate::chat::{Message, Player, Reply, Request, Role, Sampler, Script};
+use crate::chat::{Player, Reply, Request, Script};
 use crate::digest::Stream;
 use crate::error::Result;
 use crate::event::{Event, Turn};
-use crate::game::{FollowUp, History, Metrics, Move, Origin};
+use crate::game::{History, Metrics, Move};
 use crate::health::Health;
 use crate::study::{Agent, Cell, Design, Setup};
 use crate::verdict::Outcome;
@@ -137,39 +139,6 @@ impl Episode {
         self.open.is_empty()
     }
 
-    /// Takes a reply, and returns the follow-up if it needs one.
-    pub fn answer(&mut self, call: Call, reply: &Reply) -> Option<Call> {
-        let (turn, game) = (call.turn, self.setup.game.clone());
-        let refused = (reply.finish_reason == Reply::REFUSAL).then(Reply::default);
-        let unwrapped = refused.or_else(|| call.request.chosen(reply).map(Reply::scripted));
-        let mut played = Move::new(turn, game.read(turn, unwrapped.as_ref().unwrap_or(reply)));
-        let unread = played.origin == Origin::Fallback;
-        let place = self.open.iter().position(|(open, _)| *open == turn).expect("only open turns have calls");
-        if let Progress::FollowedUp { first } = self.open[place].1.clone() {
-            played = Move {
-                origin: if unread { Origin::Fallback } else { Origin::FollowUp },
-                action: played.action,
-                said: if first.said.is_empty() { played.said } else { first.said },
-                off_menu: played.off_menu || first.off_menu,
-                ..first
-            };
-        } else {
-            (played.truncated, played.thinking) = (reply.is_truncated(), reply.reasoning.clone());
-            if let Some(follow_up) = game.follow_up(turn).filter(|_| unread) {
-                self.open[place].1 = Progress::FollowedUp { first: played };
-                return Some(self.follow_up(call, reply, follow_up));
-            }
-        }
-        if unread {
-            played.action = game.fallback(turn, &self.views[turn.seat]);
-        }
-        self.open[place].1 = Progress::Moved(played);
-        if self.open.iter().all(|(_, progress)| matches!(progress, Progress::Moved(_))) {
-            self.resolve();
-        }
-        None
-    }
-
     pub fn metrics(&self) -> Metrics {
         let mut metrics = self.setup.game.metrics(&self.history, self.setup.fork_round);
         metrics.extend(self.health.metrics());
@@ -212,24 +181,6 @@ impl Episode {
             script: player.map(|player| Script { player: player.clone(), cues: prompt.cues }),
         };
         Ok(Call { turn, attempt: 0, request })
-    }
-
-    fn follow_up(&self, Call { turn, mut request, .. }: Call, reply: &Reply, follow_up: &FollowUp) -> Call {
-        // A server may count a model's thinking against the cap, so its seats keep their own.
-        let is_hosted = matches!(self.setup.agents[turn.seat], Agent::Hosted(_));
-        let max_new_tokens =
-            follow_up.max_new_tokens.max(u32::from(is_hosted) * request.sampler.max_new_tokens);
-        // Some servers refuse an empty message.
-        request.messages.push(Message::new(
-            Role::Assistant,
-            if reply.text.trim().is_empty() { "..." } else { &reply.text },
-        ));
-        request.messages.push(Message::new(Role::User, &follow_up.text));
-        request.sampler = Sampler { temperature: 0.0, max_new_tokens, ..request.sampler };
-        request.response_format = None;
-        request.call_seed = self.call_seed(turn, 1);
-        request.choices.clone_from(&follow_up.choices);
-        Call { turn, attempt: 1, request }
     }
 
     fn resolve(&mut self) {

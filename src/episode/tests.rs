@@ -1,5 +1,6 @@
 use super::*;
 use crate::backend::scripted;
+use crate::chat::Message;
 use crate::study::{Block, Group};
 use crate::testing::{design, properties};
 use proptest::prelude::*;
