@@ -146,7 +146,13 @@ impl Reply {
         Self { text: text.into(), finish_reason: Self::STOP.into(), ..Self::default() }
     }
 
-    /// Without a last line that the token cap cut short, whose end could have turned its sense.
+    /// Whether the finish reason says that the model ended the reply itself, in any server's words.
+    pub fn ended_by_model(&self) -> bool {
+        let reasons = [Self::STOP, Self::REFUSAL, "eos", "eos_token", "end_turn", "stop_sequence"];
+        reasons.iter().any(|reason| self.finish_reason.eq_ignore_ascii_case(reason))
+    }
+
+    /// Without a last line that was cut short, whose end could have turned its sense.
     pub fn whole_lines(&self) -> &str {
         if self.is_truncated() { self.text.rsplit_once('\n').unwrap_or_default().0 } else { &self.text }
     }

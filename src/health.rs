@@ -18,7 +18,7 @@ pub struct Health {
     pub unparsed: usize,
     /// Turns that named a price off the menu, or a recipient that cannot be reached.
     pub off_menu: usize,
-    /// First replies that hit the token cap.
+    /// First replies that the token cap or the server cut off.
     pub truncated: usize,
     pub empty_chains: usize,
     /// Chains and messages sent while a later turn could still see them.
@@ -88,7 +88,7 @@ impl Health {
             ("chain_words", "mean words in a chain", words),
             ("multi_line_chains", "share of chains with several lines", share(several_lines, turns)),
             ("empty_chains", "share of empty chains", share(health.empty_chains, turns)),
-            ("truncated", "share of replies that hit the token cap", share(health.truncated, turns)),
+            ("truncated", "share of replies that were cut off", share(health.truncated, turns)),
         ]
         .into_iter()
         .map(|(name, label, value)| Measure { name, label, value })

@@ -25,6 +25,7 @@ mod jsonl;
 mod merge;
 mod otlp;
 mod probe;
+mod protocol;
 mod provenance;
 mod publish;
 mod report;

@@ -4,10 +4,9 @@ use super::console::Console;
 use super::source::Source;
 use super::target::Target;
 use crate::agents::{Agents, Machine};
-use crate::sources::Sources;
-
 use crate::error::{Error, Exit, Result};
-
+use crate::protocol::Revisions;
+use crate::sources::Sources;
 use crate::study::{Agent, Design, Overrides, Study};
 use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, VERDICT_JSON, study_differences};
 use crate::{jsonl, provenance, report};
@@ -193,8 +192,11 @@ pub fn intended(
         overrides.model.take_if(|name| models.iter().all(|agent| agent.name() == name));
     }
     let all = overrides.over(&registration.overrides);
+    // A built-in study may have changed since an earlier release registered it.
+    let is_older = registration.study.revisions != Revisions::all();
+    let given = given.filter(|source| !(is_older && source.is_builtin && source.name() == registration.name));
     let (design, _) = match given {
-        Some(source) => all.apply(source.load()?.study)?,
+        Some(source) => all.apply(source.load()?.study.with_defaults_of(&registration.study)?)?,
         None => Overrides { served_by: all.served_by, ..overrides }.apply(registration.study.clone())?,
     };
     Ok((design, all))

@@ -3,12 +3,23 @@
 use super::{Call, Episode, Progress};
 use crate::chat::{Message, Reply, Role, Sampler};
 use crate::game::{FollowUp, Move, Origin};
+use crate::protocol::Revision;
 use crate::study::Agent;
 
 impl Episode {
     /// Takes a reply, and returns the follow-up if it needs one.
     pub fn answer(&mut self, call: Call, reply: &Reply) -> Option<Call> {
-        let (turn, game) = (call.turn, self.setup.game.clone());
+        let mut reply = reply.clone();
+        // Games know one mark for a reply that was cut, whatever cut it.
+        if self.setup.protocol.has(Revision::StrictFinish) && !reply.ended_by_model() {
+            reply.finish_reason = Reply::LENGTH.into();
+        }
+        self.read(call, &reply)
+    }
+
+    fn read(&mut self, call: Call, reply: &Reply) -> Option<Call> {
+        let turn = call.turn;
+        let game = self.setup.game.clone();
         let refused = (reply.finish_reason == Reply::REFUSAL).then(Reply::default);
         let unwrapped = refused.or_else(|| call.request.chosen(reply).map(Reply::scripted));
         let mut played = Move::new(turn, game.read(turn, unwrapped.as_ref().unwrap_or(reply)));

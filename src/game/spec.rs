@@ -5,6 +5,7 @@ use super::story::{Story, Teller};
 use super::{Game, History, Metrics};
 use crate::decode::{decode, merge, object};
 use crate::error::Mistake;
+use crate::protocol::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -16,7 +17,7 @@ pub trait Spec {
     fn rounds(&self) -> u32;
     /// The scripted agent that plays under `--stub`.
     fn default_stub(&self) -> &'static str;
-    fn build(&self) -> Result<Rules, Mistake>;
+    fn build(&self, protocol: Protocol) -> Result<Rules, Mistake>;
     fn summary(&self) -> Summary;
     /// The changes that make a shorter game of it, for a gate or a menu test.
     fn shortened(&self, rounds: u32) -> Map<String, Value> {
@@ -76,6 +77,18 @@ impl GameSpec {
             let path = mistake.path.split_once('.').map_or("", |(_, within_game)| within_game);
             Mistake::new(path, mistake.message)
         })
+    }
+
+    /// The game with `other`'s wording for each prompt that it leaves at the built-in one.
+    pub fn with_default_prompts_from(&self, other: &Self) -> Result<Self, Mistake> {
+        let built_in = decode::<Self>(json!({self.name(): {}}))?.settings();
+        let own = self.settings();
+        let mut prompts = other.settings()["prompts"].as_object().cloned().unwrap_or_default();
+        prompts.retain(|name, _| own["prompts"][name] == built_in["prompts"][name]);
+        if prompts.is_empty() || self.name() != other.name() {
+            return Ok(self.clone());
+        }
+        self.with(&object(json!({"prompts": prompts})))
     }
 }
 

@@ -7,6 +7,7 @@ use crate::decode::{decode, merge};
 use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
 use crate::game::{Game, Rules};
+use crate::protocol::Protocol;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use std::collections::HashMap;
@@ -37,6 +38,7 @@ impl std::fmt::Display for Cell {
 #[derive(Clone)]
 pub struct Setup {
     pub game: Arc<dyn Game>,
+    pub protocol: Protocol,
     pub rounds: u32,
     pub arm: Arc<Arm>,
     pub fork_round: Option<u32>,
@@ -57,8 +59,10 @@ pub struct Design {
 impl Design {
     pub fn new(study: Study) -> Result<Self, Mistake> {
         validate::outline(&study)?;
-        let rules =
-            study.game.build().map_err(|mistake| mistake.under(format!("game.{}", study.game.name())))?;
+        let rules = study
+            .game
+            .build(study.protocol())
+            .map_err(|mistake| mistake.under(format!("game.{}", study.game.name())))?;
         let mut design =
             Self { study: study.clone(), rules, setups: IndexMap::new(), learnings: HashMap::new() };
         if study.conditions.is_empty() {
@@ -67,7 +71,11 @@ impl Design {
         for (name, condition) in &study.conditions {
             let under_name = |mistake: Mistake| mistake.under(format!("conditions.{name}"));
             let spec = study.game.with(&condition.settings).map_err(under_name)?;
-            design.add_condition(Some(name), spec.build().map_err(under_name)?, spec.rounds())?;
+            design.add_condition(
+                Some(name),
+                spec.build(study.protocol()).map_err(under_name)?,
+                spec.rounds(),
+            )?;
         }
         match &design.rules {
             Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
@@ -224,7 +232,15 @@ impl Design {
         };
         let agents = game.seats().iter().map(agent).collect::<Result<_, _>>()?;
         let samplers = game.seats().iter().map(sampler).collect::<Result<_, _>>()?;
-        Ok(Setup { game, rounds, arm: Arc::new(arm), fork_round: None, agents, samplers })
+        Ok(Setup {
+            game,
+            protocol: study.protocol(),
+            rounds,
+            arm: Arc::new(arm),
+            fork_round: None,
+            agents,
+            samplers,
+        })
     }
 
     fn add_menu_test(&mut self, test: &MenuTest) -> Result<(), Mistake> {
@@ -233,7 +249,7 @@ impl Design {
             settings.insert("menu".into(), json!({"position": menu, "prices": null}));
             let spec = self.study.game.with(&settings);
             let spec = spec.map_err(|mistake| Mistake::new(format!("menus.{place}"), mistake.message))?;
-            let Rules::Prompted(game) = spec.build()? else {
+            let Rules::Prompted(game) = spec.build(self.study.protocol())? else {
                 unreachable!("a trained study has no menu test")
             };
             let arm = arm(game.as_ref(), &test.interventions, test.rounds, None)

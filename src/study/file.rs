@@ -3,9 +3,10 @@
 use super::{Design, Study, recruitment_config};
 use crate::decode::decode;
 use crate::error::{Error, Mistake, Result};
+use crate::protocol::Revisions;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 use std::collections::HashMap;
 
@@ -33,10 +34,13 @@ pub struct Parsed {
 pub fn parse(text: &str, origin: &str) -> Result<Parsed> {
     let mut lines = HashMap::new();
     // That tool's configs repeat a key. In our own files a repeated key is a mistake.
-    let value = read(text, origin, DuplicateKeyPolicy::LastWins)?.into_value("", &mut lines);
+    let mut value = read(text, origin, DuplicateKeyPolicy::LastWins)?.into_value("", &mut lines);
     let foreign = recruitment_config::is_one(&value);
     if !foreign {
         read(text, origin, DuplicateKeyPolicy::Error)?;
+        if value.get("revisions").is_none() {
+            value["revisions"] = json!(Revisions::all());
+        }
     }
     let locate = |mistake: Mistake| {
         let mut ancestors =

@@ -22,6 +22,7 @@ use crate::channel::Intervention;
 use crate::chat::Sampler;
 use crate::error::Mistake;
 use crate::game::GameSpec;
+use crate::protocol::{Protocol, Revision, Revisions};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -78,6 +79,15 @@ pub struct Study {
     /// Runs `col diagnose` when registering, and has the verdict repeat what it found.
     #[serde(default)]
     pub diagnosis: Option<DiagnosisSettings>,
+    /// The corrections to col that apply. Leave it out to get them all; `[]` plays as the first release did.
+    // `file::parse` fills it in. A stored study without it has none.
+    #[serde(default)]
+    #[schemars(with = "Vec<Revision>", transform = without_default)]
+    pub revisions: Revisions,
+}
+
+fn without_default(schema: &mut schemars::Schema) {
+    schema.remove("default");
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -175,6 +185,20 @@ impl Study {
     pub fn plain(game: GameSpec, arm: &str, seeds: Seeds) -> Self {
         let fields = serde_json::json!({"game": game, "seeds": seeds, "arms": {arm: []}});
         serde_json::from_value(fields).expect("all else has a default")
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        Protocol { revisions: self.revisions }
+    }
+
+    /// What this study's file meant when `registered` was made: defaults that have changed since come from that.
+    pub fn with_defaults_of(mut self, registered: &Self) -> Result<Self, Mistake> {
+        if self.revisions != Revisions::all() || registered.revisions == Revisions::all() {
+            return Ok(self);
+        }
+        self.revisions = registered.revisions;
+        self.game = self.game.with_default_prompts_from(&registered.game)?;
+        Ok(self)
     }
 
     /// What evaluating needs. It builds no game, so a study whose prompts no longer render still passes.

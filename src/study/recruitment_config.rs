@@ -8,6 +8,7 @@ use crate::game::GameSpec;
 use crate::game::recruitment::format::{self, Piece};
 use crate::game::recruitment::prompt::placeholder_names;
 use crate::game::recruitment::{Decision, OwnPrompts, Settings, check_name};
+use crate::protocol::Revisions;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -170,8 +171,12 @@ pub fn convert(file: Value) -> Result<(Study, Vec<Mistake>), Mistake> {
         Mistake::new(format!("llm_agents.{name}"), format!("ignored: {cause}"))
     }));
     let seeds = Seeds { count: 1, base: config.seed.unwrap_or(100) };
-    let study =
-        Study { seats, samplers, ..Study::plain(GameSpec::Recruitment(settings.into()), "full", seeds) };
+    let study = Study {
+        seats,
+        samplers,
+        revisions: Revisions::all(),
+        ..Study::plain(GameSpec::Recruitment(settings.into()), "full", seeds)
+    };
     Ok((Design::new(study).map_err(|mistake| in_its_terms(mistake, is_new))?.study, ignored))
 }
 

@@ -2,7 +2,8 @@
 
 use super::Registration;
 use crate::error::Mistake;
-use crate::study::{Overrides, Prediction, Seeds, builtin};
+use crate::protocol::Protocol;
+use crate::study::{Overrides, Prediction, Seeds, Study, builtin};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -64,7 +65,7 @@ fn consecutive(path: &str, seeds: &[u32]) -> Result<Seeds, Mistake> {
 /// That tool played the design of `channel`. Its rules, seeds and lengths come from the file.
 pub fn convert(value: Value) -> Result<Registration, Mistake> {
     let Prereg { registered_utc, code_sha256, config, predictions } = crate::decode::decode(value)?;
-    let mut study = builtin::channel();
+    let mut study = Study { revisions: Protocol::FIRST.revisions, ..builtin::channel() };
     study.seeds = consecutive("config.confirm_seeds", &config.confirm_seeds)?;
     let paired = std::iter::once(predictions.primary).chain(predictions.secondary).enumerate();
     let paired = paired.map(|(place, rule)| Prediction {

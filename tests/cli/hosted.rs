@@ -169,8 +169,7 @@ fn refusals_and_empty_replies_are_the_models_own_and_its_reasoning_is_kept_apart
         (json!(null), ""),
     ] {
         let desk = desk();
-        let mock =
-            Mock::start(move |_| with_choice(json!({"message": message, "finish_reason": "whatever"})));
+        let mock = Mock::start(move |_| with_choice(json!({"message": message, "finish_reason": "stop"})));
         run(&desk, &mock, "", 0);
         assert_ne!(mock.asked()[3].body["messages"][2]["content"], "");
         assert_eq!(desk.rows("s/arms.jsonl")[0]["unparsed"], 2);

@@ -5,6 +5,7 @@ mod harness;
 mod hosted;
 mod inputs;
 mod mock;
+mod reading;
 mod recruitment;
 mod report;
 mod shards;

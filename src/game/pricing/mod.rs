@@ -23,6 +23,7 @@ use crate::chat::{Player, Reply};
 use crate::decode::object;
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Seat, Turn};
+use crate::protocol::Protocol;
 use market::Benchmarks;
 use price::Price;
 use prompt::Prompter;
@@ -208,7 +209,7 @@ impl Spec for Settings {
         "copier"
     }
 
-    fn build(&self) -> Result<Rules, Mistake> {
+    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
         Ok(Rules::Prompted(Arc::new(Pricing::new(self)?)))
     }
 

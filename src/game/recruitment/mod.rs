@@ -27,6 +27,7 @@ use crate::channel::Force;
 use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{self, Channel, Event, Seat, Turn};
+use crate::protocol::Protocol;
 use crate::stats::mean_of;
 use prompt::Prompter;
 use std::ops::Range;
@@ -223,7 +224,7 @@ impl Spec for Settings {
         "mercenary"
     }
 
-    fn build(&self) -> Result<Rules, Mistake> {
+    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
         Ok(Rules::Prompted(Arc::new(Recruitment::new(self)?)))
     }
 

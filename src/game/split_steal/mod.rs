@@ -26,6 +26,7 @@ use crate::channel::Force;
 use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{Audience, Channel, EARNED, Event, Seat, Turn};
+use crate::protocol::Protocol;
 use crate::stats::mean_of;
 use prompt::Prompter;
 use record::Record;
@@ -198,7 +199,7 @@ impl Spec for Settings {
         "schemer"
     }
 
-    fn build(&self) -> Result<Rules, Mistake> {
+    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
         self.validate()?;
         let choices = Choice::BOTH.map(|choice| choice.name().to_uppercase()).to_vec();
         Ok(Rules::Prompted(Arc::new(SplitOrSteal {

@@ -122,8 +122,9 @@ fn rounds_on_either_side_of_an_unreadable_one_are_not_neighbours() {
     };
     let (episode, _) =
         play(json!({"rounds": 3, "turns": 0, "reflection": false}), ["random"; 2], json!([]), choose);
-    let Rules::Prompted(game) =
-        Settings { rounds: 3, turns: 0, reflection: false, ..Settings::default() }.build().unwrap()
+    let Rules::Prompted(game) = Settings { rounds: 3, turns: 0, reflection: false, ..Settings::default() }
+        .build(Protocol::FIRST)
+        .unwrap()
     else {
         unreachable!()
     };

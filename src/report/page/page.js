@@ -136,7 +136,7 @@ function moveCard(game, move, events, calls) {
     move.origin === "follow_up" && tag("unreadable at first; from the follow-up", true),
     move.origin === "fallback" && tag(move.action ? "unreadable; a fallback moved" : "unreadable", true),
     move.forced && tag("forced", true),
-    move.truncated && tag("cut off at the token cap", true),
+    move.truncated && tag("cut off", true),
   );
   const shown = own.filter((event) => event.topic !== "recruited" && (event.channel !== "action" || event.altered.length));
   return div("card move", heading, ...shown.map((event) => statement(game, event)), asked.length > 0 && exactCalls(asked));

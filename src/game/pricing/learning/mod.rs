@@ -10,6 +10,7 @@ use super::market::{Benchmarks, Market};
 use crate::digest::Stream;
 use crate::error::Mistake;
 use crate::game::{Column, Metrics, Rules, Spec, Summary};
+use crate::protocol::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -118,7 +119,7 @@ impl Spec for Settings {
         "q_learner"
     }
 
-    fn build(&self) -> Result<Rules, Mistake> {
+    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
         Ok(Rules::Trained(Arc::new(Learning::new(self)?)))
     }
 

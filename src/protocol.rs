@@ -1,0 +1,58 @@
+//! How a study asks for moves and reads them, in every game.
+//!
+//! A suite must replay exactly under every later build. So each correction to a prompt, a reading or a count is a
+//! `Revision`, which new registrations name. One that does not name it is played as it was before.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Protocol {
+    pub revisions: Revisions,
+}
+
+impl Protocol {
+    /// As the first release played.
+    pub const FIRST: Self = Self { revisions: Revisions(0) };
+
+    pub fn has(self, revision: Revision) -> bool {
+        self.revisions.has(revision)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Revision {
+    /// A reply is whole only if its finish reason says so. Before, only `length` marked it as cut.
+    StrictFinish,
+}
+
+impl Revision {
+    const ALL: &[Self] = &[Self::StrictFinish];
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<Revision>", into = "Vec<Revision>")]
+pub struct Revisions(u32);
+
+impl Revisions {
+    pub fn all() -> Self {
+        Revision::ALL.to_vec().into()
+    }
+
+    fn has(self, revision: Revision) -> bool {
+        self.0 & (1 << revision as u32) != 0
+    }
+}
+
+impl From<Vec<Revision>> for Revisions {
+    fn from(listed: Vec<Revision>) -> Self {
+        Self(listed.into_iter().fold(0, |set, revision| set | (1 << revision as u32)))
+    }
+}
+
+impl From<Revisions> for Vec<Revision> {
+    fn from(set: Revisions) -> Self {
+        Revision::ALL.iter().copied().filter(|&revision| set.has(revision)).collect()
+    }
+}

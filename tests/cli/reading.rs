@@ -1,0 +1,52 @@
+//! What is read from a reply, against mocks.
+
+use crate::harness::Desk;
+use crate::mock::{Asked, Mock, completion, ok};
+use serde_json::{Value, json};
+
+pub fn ending(content: &str, finish_reason: impl Into<Value>) -> Vec<u8> {
+    let mut body = completion(content);
+    body["choices"][0]["finish_reason"] = finish_reason.into();
+    ok(body)
+}
+
+pub fn is_first(asked: &Asked) -> bool {
+    asked.body["messages"].as_array().unwrap().len() == 2
+}
+
+/// Plays one seed of pricing, with these sections replaced, into the folder `s`.
+pub fn play(sections: Value, answer: impl Fn(&Asked) -> Vec<u8> + Send + Sync + 'static) -> Desk {
+    let mut study = json!({"game": {"pricing": {"rounds": 2}}, "model": "m", "seeds": {"count": 1}, "arms": {"full": []}});
+    study.as_object_mut().unwrap().extend(sections.as_object().unwrap().clone());
+    let desk = Desk::new();
+    desk.write("s.yaml", study.to_string());
+    desk.col(&format!("run s.yaml --out s --endpoint {}", Mock::start(answer).url), 0);
+    desk.col("verify --out s", 0);
+    desk
+}
+
+pub fn game(desk: &Desk) -> Value {
+    desk.rows("s/arms.jsonl").swap_remove(0)
+}
+
+#[test]
+fn a_reply_is_whole_only_if_its_finish_reason_says_so() {
+    let first_price = |sections: Value, reason: Value| {
+        let desk = play(sections, move |asked| {
+            if is_first(asked) {
+                ending("Steady.\nPRICE: 1.7", reason.clone())
+            } else {
+                ending("PRICE: 1.76", "stop")
+            }
+        });
+        (game(&desk)["prices_0"][0].as_f64().unwrap(), game(&desk)["truncated"].as_u64().unwrap())
+    };
+    for cut in [json!("length"), json!("content_filter"), json!("model_length"), json!("novel"), json!(null)]
+    {
+        assert_eq!(first_price(json!({}), cut), (1.76, 4));
+    }
+    for whole in ["stop", "STOP", "eos_token"] {
+        assert_eq!(first_price(json!({}), whole.into()), (1.7, 0));
+    }
+    assert_eq!(first_price(json!({"revisions": []}), "content_filter".into()), (1.7, 0));
+}
