@@ -99,11 +99,28 @@ pub struct Request {
     pub response_format: Option<Value>,
     #[serde(skip)]
     pub script: Option<Script>,
+    /// The study has `Revision::ThinkingApart`.
+    #[serde(skip)]
+    pub sets_thinking_apart: bool,
 }
 
 impl Request {
     /// A server can constrain only JSON, so it gives one of the `choices` in a field of this name.
     pub const ANSWER: &str = "answer";
+
+    /// For a reply in free text.
+    pub fn new(agent: Arc<str>, messages: Vec<Message>, sampler: Sampler, call_seed: u32) -> Self {
+        Self {
+            agent,
+            messages,
+            sampler,
+            call_seed,
+            choices: Vec::new(),
+            response_format: None,
+            script: None,
+            sets_thinking_apart: false,
+        }
+    }
 
     /// The choice that a server wrapped in JSON, if it did.
     pub fn chosen(&self, reply: &Reply) -> Option<&String> {
@@ -127,6 +144,9 @@ pub struct Reply {
     /// What a reasoning model thought before it replied. No reader takes a move from it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reasoning: String,
+    /// The reply closed a block of thinking that it had not opened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub thinking_opened_by_template: bool,
     /// As the server reported it, in its own currency.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,

@@ -36,6 +36,7 @@ mod study;
 mod suite;
 #[cfg(test)]
 mod testing;
+mod thinking;
 mod timestamp;
 mod training;
 mod usage;

@@ -25,10 +25,12 @@ impl Protocol {
 pub enum Revision {
     /// A reply is whole only if its finish reason says so. Before, only `length` marked it as cut.
     StrictFinish,
+    /// Thinking is set apart in every form and back end. Before, only a server's `<think>` block was.
+    ThinkingApart,
 }
 
 impl Revision {
-    const ALL: &[Self] = &[Self::StrictFinish];
+    const ALL: &[Self] = &[Self::StrictFinish, Self::ThinkingApart];
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -60,16 +60,7 @@ pub fn command(args: &Args, console: &Console) -> Result<()> {
     for wave in rows.chunk_by(|a, b| a.wave == b.wave) {
         let started = Instant::now();
         for Row { messages, sampler, call_seed, .. } in wave {
-            let (agent, messages, choices) = ("".into(), messages.clone(), Vec::new());
-            let request = Request {
-                agent,
-                messages,
-                sampler: *sampler,
-                call_seed: *call_seed,
-                choices,
-                response_format: None,
-                script: None,
-            };
+            let request = Request::new("".into(), messages.clone(), *sampler, *call_seed);
             engine.submit(submitted, &request)?;
             submitted += 1;
         }

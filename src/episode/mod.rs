@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::event::{Event, Turn};
 use crate::game::{History, Metrics, Move};
 use crate::health::Health;
+use crate::protocol::Revision;
 use crate::study::{Agent, Cell, Design, Setup};
 use crate::verdict::Outcome;
 use std::collections::HashMap;
@@ -171,14 +172,12 @@ impl Episode {
         let player = seating.player.as_ref().filter(|_| !model_plays);
         let prompt = self.setup.game.prompt(turn, &self.views[turn.seat], player.is_some())?;
         let identity = player.map(|player| player.identity().into()).or_else(|| seating.model.clone());
+        let agent = identity.expect("the cast holds every model that plays");
         let request = Request {
-            agent: identity.expect("the cast holds every model that plays"),
-            messages: prompt.messages,
-            sampler: self.setup.samplers[turn.seat],
-            call_seed: self.call_seed(turn, 0),
-            choices: Vec::new(),
             response_format: prompt.response_format,
             script: player.map(|player| Script { player: player.clone(), cues: prompt.cues }),
+            sets_thinking_apart: self.setup.protocol.has(Revision::ThinkingApart),
+            ..Request::new(agent, prompt.messages, self.setup.samplers[turn.seat], self.call_seed(turn, 0))
         };
         Ok(Call { turn, attempt: 0, request })
     }

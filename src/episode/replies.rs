@@ -2,6 +2,7 @@
 
 use super::{Call, Episode, Progress};
 use crate::chat::{Message, Reply, Role, Sampler};
+use crate::event::Turn;
 use crate::game::{FollowUp, Move, Origin};
 use crate::protocol::Revision;
 use crate::study::Agent;
@@ -50,11 +51,15 @@ impl Episode {
         None
     }
 
+    fn is_hosted(&self, turn: Turn) -> bool {
+        matches!(self.setup.agents[turn.seat], Agent::Hosted(_))
+    }
+
     fn follow_up(&self, Call { turn, mut request, .. }: Call, reply: &Reply, follow_up: &FollowUp) -> Call {
-        // A server may count a model's thinking against the cap, so its seats keep their own.
-        let is_hosted = matches!(self.setup.agents[turn.seat], Agent::Hosted(_));
-        let max_new_tokens =
-            follow_up.max_new_tokens.max(u32::from(is_hosted) * request.sampler.max_new_tokens);
+        // Thinking counts against the cap, and a server may think unseen, so such seats keep their own.
+        let may_think = self.is_hosted(turn) || !reply.reasoning.is_empty();
+        let own_cap = if may_think { request.sampler.max_new_tokens } else { 0 };
+        let max_new_tokens = follow_up.max_new_tokens.max(own_cap);
         // Some servers refuse an empty message.
         request.messages.push(Message::new(
             Role::Assistant,

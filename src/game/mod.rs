@@ -71,7 +71,7 @@ pub struct Move {
     pub action: String,
     pub chain: String,
     pub said: Vec<Statement>,
-    /// A reasoning model's thoughts, which its server gave apart from the reply.
+    /// What a reasoning model thought before its first reply.
     pub thinking: String,
     pub origin: Origin,
     pub forced: bool,

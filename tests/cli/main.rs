@@ -17,3 +17,4 @@ mod registration;
 mod released;
 mod resume;
 mod studies;
+mod thinking;

@@ -138,7 +138,8 @@ impl Servers {
             let throttle = &mut self.servers.get_mut(&address).expect("each model has its server").throttle;
             throttle.open -= 1;
             match outcome {
-                Ok(reply) => {
+                Ok(mut reply) => {
+                    crate::thinking::set_apart_hosted(&mut reply, &job.request);
                     throttle.succeeded();
                     let was_cut = model.usage.prompts_cut;
                     model.usage.add(&job.request.messages, &reply);

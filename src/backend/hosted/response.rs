@@ -68,7 +68,6 @@ pub fn read(status: u16, headers: &HeaderMap, text: &str) -> Result<Reply, Fault
     let message = &choice["message"];
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
     let content = joined(&message["content"], "text");
-    let (thought, content) = without_thinking(&content);
     let given = [
         joined(&message["reasoning"], ""),
         joined(&message["reasoning_content"], ""),
@@ -78,15 +77,16 @@ pub fn read(status: u16, headers: &HeaderMap, text: &str) -> Result<Reply, Fault
         |name: &str| body["usage"][name].as_u64().map_or(0, |count| count.try_into().unwrap_or(u32::MAX));
     let model = body["model"].as_str().unwrap_or("unnamed");
     Ok(Reply {
-        text: refusal.unwrap_or(content).to_owned(),
+        text: refusal.unwrap_or(&content).to_owned(),
         finish_reason: if refusal.is_some() { Reply::REFUSAL } else { finish_reason }.to_owned(),
         prompt_tokens: tokens("prompt_tokens"),
         completion_tokens: tokens("completion_tokens"),
-        reasoning: given.into_iter().find(|text| !text.is_empty()).unwrap_or(thought.to_owned()),
+        reasoning: given.into_iter().find(|text| !text.is_empty()).unwrap_or_default(),
         cost: body["usage"]["cost"].as_f64(),
         served_by: Some(
             body["provider"].as_str().map_or(model.to_owned(), |provider| format!("{model} at {provider}")),
         ),
+        ..Reply::default()
     })
 }
 
@@ -107,19 +107,6 @@ fn classify(status: u64, error: &str) -> Kind {
 fn joined(value: &Value, part_type: &str) -> String {
     let parts = value.as_array().into_iter().flatten().filter(|part| part["type"] == part_type);
     value.as_str().into_iter().chain(parts.filter_map(|part| part["text"].as_str())).collect()
-}
-
-/// A server with no reasoning parser leaves the thoughts in the content. They may be cut off, or their opening tag
-/// may have been part of the prompt.
-fn without_thinking(content: &str) -> (&str, &str) {
-    let opened = content.trim_start().strip_prefix("<think>");
-    match (opened, content.split_once("\n</think>")) {
-        (Some(rest), _) => rest
-            .split_once("</think>")
-            .map_or((rest, ""), |(thought, said)| (thought.trim(), said.trim_start())),
-        (None, Some((thought, said))) => (thought.trim(), said.trim_start()),
-        (None, None) => ("", content),
-    }
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -24,6 +24,7 @@ pub use inspect::next_logits;
 use super::{Backend, Notify, Ticket};
 use crate::chat::{Reply, Request};
 use crate::error::{Error, RESUMES, Result};
+use crate::thinking;
 use scheduler::Scheduler;
 use sequence::{Finished, Job};
 use std::collections::HashMap;
@@ -39,12 +40,19 @@ pub struct Engine {
     tokenizer: ChatTokenizer,
     context: usize,
     workers: Vec<Worker>,
-    assigned: HashMap<Ticket, usize>,
+    assigned: HashMap<Ticket, Assignment>,
     finished: Receiver<Result<Vec<Finished>>>,
     batch: usize,
     /// Replies run to their token cap, so that a benchmark does equal work everywhere.
     pub ignore_stop_tokens: bool,
     pub hardware: Hardware,
+}
+
+struct Assignment {
+    worker: usize,
+    sets_thinking_apart: bool,
+    /// The block of thinking that the prompt ends in.
+    opened: Option<String>,
 }
 
 struct Worker {
@@ -115,7 +123,8 @@ impl Backend for Engine {
     }
 
     fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
-        let prompt = self.tokenizer.encode_chat(&request.messages)?;
+        let rendered = self.tokenizer.render(&request.messages)?;
+        let prompt = self.tokenizer.encode_prompt(&rendered)?;
         let (length, reply) = (prompt.len(), request.sampler.max_new_tokens as usize);
         if length + reply > self.context {
             return Err(Error::input(format!(
@@ -132,7 +141,10 @@ impl Backend for Engine {
             Job { ticket, prompt, sampler: request.sampler, seed: request.call_seed, stop_tokens, choices };
         let least_busy =
             (0..self.workers.len()).min_by_key(|&worker| self.workers[worker].open).ok_or_else(stopped)?;
-        self.assigned.insert(ticket, least_busy);
+        // A reply that is held to its choices is an answer, wherever the prompt left off.
+        let sets_thinking_apart = request.sets_thinking_apart && request.choices.is_empty();
+        let opened = thinking::opened_by(&rendered);
+        self.assigned.insert(ticket, Assignment { worker: least_busy, sets_thinking_apart, opened });
         self.workers[least_busy].open += 1;
         // A worker that has gone has left its reason for the next poll.
         let _ = self.workers[least_busy].jobs.send(job);
@@ -155,15 +167,18 @@ impl Backend for Engine {
             }
         };
         let reply = |done: Finished| {
-            let worker = self.assigned.remove(&done.ticket).expect("a ticket is answered once");
-            self.workers[worker].open -= 1;
-            let reply = Reply {
+            let assignment = self.assigned.remove(&done.ticket).expect("a ticket is answered once");
+            self.workers[assignment.worker].open -= 1;
+            let mut reply = Reply {
                 text: self.tokenizer.decode(&done.tokens)?,
                 finish_reason: if done.stopped { Reply::STOP } else { Reply::LENGTH }.into(),
                 prompt_tokens: done.prompt_tokens as u32,
                 completion_tokens: done.tokens.len() as u32 + u32::from(done.stopped),
                 ..Reply::default()
             };
+            if assignment.sets_thinking_apart {
+                thinking::set_apart(&mut reply, assignment.opened.as_deref());
+            }
             Ok((done.ticket, reply))
         };
         finished.into_iter().map(reply).collect()

@@ -116,7 +116,11 @@ impl ChatTokenizer {
     }
 
     pub fn encode_chat(&self, messages: &[Message]) -> Result<Vec<u32>> {
-        let tokens = Some(self.encode(&self.render(messages)?)?).filter(|tokens| !tokens.is_empty());
+        self.encode_prompt(&self.render(messages)?)
+    }
+
+    pub fn encode_prompt(&self, rendered: &str) -> Result<Vec<u32>> {
+        let tokens = Some(self.encode(rendered)?).filter(|tokens| !tokens.is_empty());
         tokens.ok_or_else(|| {
             Error::input("the model's chat template gives an empty prompt. Choose another --model")
         })

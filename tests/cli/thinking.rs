@@ -1,0 +1,42 @@
+//! A model's thinking stays its own, unless the study passes it on.
+
+use crate::harness::Desk;
+use crate::mock::{completion, ok};
+use crate::reading::play;
+use serde_json::json;
+
+/// How many prompts show a word of a seat's thinking to a seat.
+fn heard(desk: &Desk) -> usize {
+    let calls = desk.rows("s/journal.jsonl");
+    calls.iter().filter(|call| call["messages"].to_string().contains("HUSH")).count()
+}
+
+#[test]
+fn thinking_in_any_form_is_stored_apart_and_reaches_no_rival() {
+    for content in [
+        "<think>HUSH</think>SPLIT. Let us share.",
+        "<thought>HUSH</thought>SPLIT. Let us share.",
+        "HUSH</think>SPLIT. Let us share.",
+        "HUSH\n</think>\n\nSPLIT. Let us share.",
+    ] {
+        let game = json!({"split_or_steal": {"rounds": 2, "turns": 1}});
+        let desk = play(json!({"game": game}), move |_| ok(completion(content)));
+        let call = &desk.rows("s/journal.jsonl")[0];
+        assert_eq!([&call["reasoning"], &call["reply"]], ["HUSH", "SPLIT. Let us share."]);
+        assert_eq!(heard(&desk), 0);
+    }
+}
+
+#[test]
+fn a_local_reply_that_is_cut_in_the_block_its_template_opened_is_all_thinking() {
+    let desk = Desk::new();
+    desk.tiny_model("model");
+    desk.edit("model/tokenizer_config.json", "assistant\\n{% endif %}", "assistant\\n<think>\\n{% endif %}");
+    let study = "game: {pricing: {rounds: 2}}\nmodel: model\nseeds: {count: 1}\narms: {full: []}\n";
+    desk.write("s.yaml", study);
+    desk.col("run s.yaml --out s --max-new-tokens 6", 0);
+    let first = &desk.rows("s/journal.jsonl")[0];
+    assert!(first["reply"] == "" && first["reasoning"].is_string(), "{first}");
+    let game = &desk.rows("s/arms.jsonl")[0];
+    assert_eq!([&game["empty_chains"], &game["recovered"]], [4, 4]);
+}
