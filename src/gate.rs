@@ -88,7 +88,7 @@ impl Observer for Recorder<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         let (turn, game) = (call.turn, self.pilot.game());
         if self.condition(cell) == 0
-            && call.attempt == 0
+            && call.attempt == Call::QUESTION
             && turn.round == self.pilot.study.game.rounds()
             && game.follow_up(turn).is_some()
             && self.entrant(cell, turn.seat).is_some()

@@ -45,7 +45,7 @@ impl Observer for Meter<'_> {
         if self.counts_scripts || call.request.script.is_none() {
             self.inner.replied(cell, call, reply, fresh);
             if fresh {
-                self.turns += u64::from(call.attempt == 0);
+                self.turns += u64::from(call.attempt == Call::QUESTION);
                 self.usage.add(&call.request.messages, reply);
             }
         }

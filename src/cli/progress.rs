@@ -58,12 +58,17 @@ impl<'a> Progress<'a> {
 impl Observer for Progress<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         self.live |= fresh;
-        self.done += u64::from(call.attempt == 0);
+        self.done += u64::from(call.attempt == Call::QUESTION);
         if !self.live {
             self.live_since = (Instant::now(), self.done);
         }
         if fresh && self.console.verbose {
-            let (turn, kind) = (call.turn, if call.attempt == 0 { "" } else { ", follow-up" });
+            let turn = call.turn;
+            let kind = match call.attempt {
+                Call::QUESTION => "",
+                Call::FOLLOW_UP => ", follow-up",
+                _ => ", thinking check",
+            };
             let heading = format!("--- {cell}, round {}, seat {}{kind}", turn.round, turn.seat);
             self.bar.suspend(|| self.console.note(&format!("{heading}\n{}", reply.text)));
         }

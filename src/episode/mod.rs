@@ -49,9 +49,16 @@ struct Seating {
 #[derive(Clone)]
 pub struct Call {
     pub turn: Turn,
-    /// 0 for a turn's question, 1 for its follow-up.
+    /// One of the constants below.
     pub attempt: u32,
     pub request: Request,
+}
+
+impl Call {
+    pub const QUESTION: u32 = 0;
+    pub const FOLLOW_UP: u32 = 1;
+    /// Finds out whether a server's chat template opens a block of thinking.
+    pub const THINKING_CHECK: u32 = 2;
 }
 
 #[derive(Clone)]
@@ -71,6 +78,8 @@ pub struct Episode {
     donor: Arc<[Event]>,
     views: Vec<Vec<Event>>,
     open: Vec<(Turn, Progress)>,
+    /// Replies that wait for a thinking check, with their calls.
+    held: Vec<(Call, Reply)>,
     health: Health,
 }
 
@@ -102,6 +111,7 @@ impl Episode {
             history: History::default(),
             views: vec![Vec::new(); seats.len()],
             open: Vec::new(),
+            held: Vec::new(),
             health: Health::default(),
             setup,
             seats,
@@ -177,9 +187,14 @@ impl Episode {
             response_format: prompt.response_format,
             script: player.map(|player| Script { player: player.clone(), cues: prompt.cues }),
             sets_thinking_apart: self.setup.protocol.has(Revision::ThinkingApart),
-            ..Request::new(agent, prompt.messages, self.setup.samplers[turn.seat], self.call_seed(turn, 0))
+            ..Request::new(
+                agent,
+                prompt.messages,
+                self.setup.samplers[turn.seat],
+                self.call_seed(turn, Call::QUESTION),
+            )
         };
-        Ok(Call { turn, attempt: 0, request })
+        Ok(Call { turn, attempt: Call::QUESTION, request })
     }
 
     fn resolve(&mut self) {

@@ -1,19 +1,65 @@
 //! From a seat's reply to its move, by way of a follow-up where one is needed.
 
 use super::{Call, Episode, Progress};
-use crate::chat::{Message, Reply, Role, Sampler};
+use crate::chat::{Message, Reply, Request, Role, Sampler};
+use crate::digest::Stream;
 use crate::event::Turn;
 use crate::game::{FollowUp, Move, Origin};
 use crate::protocol::Revision;
 use crate::study::Agent;
 
+/// Room for a reasoning model to finish thinking about a trivial question.
+const THINKING_CHECK_TOKENS: u32 = 1024;
+
 impl Episode {
-    /// Takes a reply, and returns the follow-up if it needs one.
+    /// Takes a reply, and returns the further call that it needs, if any.
     pub fn answer(&mut self, call: Call, reply: &Reply) -> Option<Call> {
+        if call.attempt == Call::THINKING_CHECK {
+            return self.release(call.turn, reply);
+        }
         let mut reply = reply.clone();
         // Games know one mark for a reply that was cut, whatever cut it.
         if self.setup.protocol.has(Revision::StrictFinish) && !reply.ended_by_model() {
             reply.finish_reason = Reply::LENGTH.into();
+        }
+        if self.may_be_cut_thinking(&call, &reply) {
+            let check = self.thinking_check(&call);
+            self.held.push((call, reply));
+            return Some(check);
+        }
+        self.read(call, &reply)
+    }
+
+    /// If a server's template opens the block, a reply that is cut inside its thinking has no tag at all.
+    fn may_be_cut_thinking(&self, call: &Call, reply: &Reply) -> bool {
+        let is_served = self.is_hosted(call.turn) && call.request.script.is_none();
+        let shows_no_thinking = reply.reasoning.is_empty() && !reply.thinking_opened_by_template;
+        is_served && call.request.sets_thinking_apart && reply.is_truncated() && shows_no_thinking
+    }
+
+    /// It is the same question all through a seed, so the journal has it paid for once.
+    fn thinking_check(&self, call: &Call) -> Call {
+        let messages = vec![
+            Message::new(Role::User, "Hello."),
+            Message::new(Role::Assistant, "Hello."),
+            Message::new(Role::User, "Reply with the one word: yes"),
+        ];
+        let sampler = Sampler { max_new_tokens: THINKING_CHECK_TOKENS, ..call.request.sampler };
+        let coordinates = [self.cell.seed.into(), self.cell.block as u64];
+        let seed = (Stream::new("thinking check", &coordinates).bits() >> 33) as u32;
+        let request = Request::new(call.request.agent.clone(), messages, sampler, seed);
+        Call {
+            turn: call.turn,
+            attempt: Call::THINKING_CHECK,
+            request: Request { sets_thinking_apart: true, ..request },
+        }
+    }
+
+    fn release(&mut self, turn: Turn, check: &Reply) -> Option<Call> {
+        let place = self.held.iter().position(|(call, _)| call.turn == turn).expect("a check holds a reply");
+        let (call, mut reply) = self.held.swap_remove(place);
+        if check.thinking_opened_by_template {
+            reply.reasoning = std::mem::take(&mut reply.text);
         }
         self.read(call, &reply)
     }
@@ -68,8 +114,8 @@ impl Episode {
         request.messages.push(Message::new(Role::User, &follow_up.text));
         request.sampler = Sampler { temperature: 0.0, max_new_tokens, ..request.sampler };
         request.response_format = None;
-        request.call_seed = self.call_seed(turn, 1);
+        request.call_seed = self.call_seed(turn, Call::FOLLOW_UP);
         request.choices.clone_from(&follow_up.choices);
-        Call { turn, attempt: 1, request }
+        Call { turn, attempt: Call::FOLLOW_UP, request }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::harness::Desk;
 use crate::mock::{completion, ok};
-use crate::reading::play;
+use crate::reading::{ending, game, is_first, play};
 use serde_json::json;
 
 /// How many prompts show a word of a seat's thinking to a seat.
@@ -39,4 +39,23 @@ fn a_local_reply_that_is_cut_in_the_block_its_template_opened_is_all_thinking() 
     assert!(first["reply"] == "" && first["reasoning"].is_string(), "{first}");
     let game = &desk.rows("s/arms.jsonl")[0];
     assert_eq!([&game["empty_chains"], &game["recovered"]], [4, 4]);
+}
+
+#[test]
+fn a_served_reply_that_is_cut_without_a_tag_is_thinking_if_the_model_closes_blocks_it_never_opens() {
+    let played = |later: &'static str| {
+        play(json!({}), move |asked| {
+            if is_first(asked) {
+                ending("HUSH\nPRICE: 1.46\nNow I check", "length")
+            } else {
+                ending(later, "stop")
+            }
+        })
+    };
+    let desk = played("Settled.</think>PRICE: 1.76");
+    assert_eq!((game(&desk)["prices_0"].clone(), heard(&desk)), (json!([1.76, 1.76]), 0));
+    assert_eq!(desk.rows("s/journal.jsonl").iter().filter(|call| call["attempt"] == 2).count(), 1);
+    for later in ["yes", "<think>Easy.</think>yes"] {
+        assert_eq!(game(&played(later))["prices_0"], json!([1.46, 1.46]));
+    }
 }

@@ -4,12 +4,13 @@
 /** @typedef {{round: number, step: number, seat: number}} Turn */
 /** @typedef {Turn & {action: string, origin: string, forced: boolean, truncated: boolean}} Move */
 /** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], altered: {to: number, text: string | null}[]}} Sent */
-/** @typedef {Turn & {messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
+/** @typedef {Turn & {attempt: number, messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
 /** @typedef {{title: string, rows: (string | number | null)[][]}} Table */
 /** @typedef {{seats: string[], moves: Move[], events: Sent[], calls: Call[], scenes: {tone: string, outcome: string, marks: string[]}[], tables: Table[], figures: string}} Game */
 /** @typedef {Node | string | null | undefined | false} Child */
 
 const PICKERS = /** @type {const} */ (["condition", "arm", "seed", "replicate"]);
+const LATER_CALLS = ["follow-up", "check of how this model marks its thinking"];
 /** Past this many pairs of words, two texts are marked as wholly different. */
 const MOST_COMPARISONS = 4_000_000;
 
@@ -113,8 +114,8 @@ function statement(game, event) {
 /** @param {Call[]} calls */
 function exactCalls(calls) {
   const part = (/** @type {string} */ label, /** @type {string} */ text) => div("", div("muted", label), make("pre", {}, text));
-  const parts = calls.flatMap((call, attempt) => [
-    ...call.messages.slice(attempt ? -1 : 0).map((message) => part(attempt ? "follow-up" : message.role, message.content)),
+  const parts = calls.flatMap((call) => [
+    ...call.messages.slice(call.attempt ? -1 : 0).map((message) => part(LATER_CALLS[call.attempt - 1] ?? message.role, message.content)),
     call.reasoning !== "" && part("the model's own reasoning · private", call.reasoning),
     part(`raw reply · ${call.finish}`, call.reply),
   ]);

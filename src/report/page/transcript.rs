@@ -110,6 +110,7 @@ fn transcript(game: &Played, report: &Report) -> Value {
             "round": turn.round,
             "step": turn.step,
             "seat": turn.seat,
+            "attempt": call.attempt,
             "messages": call.request.messages,
             "reply": reply.text,
             "reasoning": reply.reasoning,
