@@ -8,16 +8,28 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Protocol {
+    pub chain_from: ChainFrom,
     pub revisions: Revisions,
 }
 
 impl Protocol {
     /// As the first release played.
-    pub const FIRST: Self = Self { revisions: Revisions(0) };
+    pub const FIRST: Self = Self { chain_from: ChainFrom::Reply, revisions: Revisions(0) };
 
     pub fn has(self, revision: Revision) -> bool {
         self.revisions.has(revision)
     }
+}
+
+/// Which of a model's words are its chain of reasoning, on which arms act.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChainFrom {
+    /// Its reply, without the move. Its thinking stays private.
+    #[default]
+    Reply,
+    /// What a reasoning model thinks before it replies.
+    Thinking,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

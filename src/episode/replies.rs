@@ -5,7 +5,7 @@ use crate::chat::{Message, Reply, Request, Role, Sampler};
 use crate::digest::Stream;
 use crate::event::Turn;
 use crate::game::{FollowUp, Move, Origin};
-use crate::protocol::Revision;
+use crate::protocol::{ChainFrom, Revision};
 use crate::study::Agent;
 
 /// Room for a reasoning model to finish thinking about a trivial question.
@@ -81,7 +81,11 @@ impl Episode {
                 ..first
             };
         } else {
-            (played.truncated, played.thinking) = (reply.is_truncated(), reply.reasoning.clone());
+            played.truncated = reply.is_truncated();
+            played.thinking = reply.reasoning.clone();
+            if self.setup.protocol.chain_from == ChainFrom::Thinking && game.chain_is_reasoning(turn) {
+                played.chain = reply.reasoning.trim().to_owned();
+            }
             if let Some(follow_up) = game.follow_up(turn).filter(|_| unread) {
                 self.open[place].1 = Progress::FollowedUp { first: played };
                 return Some(self.follow_up(call, reply, follow_up));

@@ -152,6 +152,10 @@ pub trait Game: Send + Sync {
         Vec::new()
     }
     fn read(&self, turn: Turn, reply: &Reply) -> Reading;
+    /// Whether this turn's chain is the reasoning behind a move, and not a message or a note.
+    fn chain_is_reasoning(&self, _turn: Turn) -> bool {
+        true
+    }
     /// `None` for a turn that is not asked twice.
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp>;
     /// The registered move of a seat that gave none.

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 const PLACE: [&str; 6] = ["stub", "block", "condition", "arm", "seed", "replicate"];
-const MOVE: [&str; 13] = [
+const MOVE: &[&str] = &[
     "round",
     "step",
     "seat",
@@ -23,6 +23,7 @@ const MOVE: [&str; 13] = [
     "public_message",
     "private_messages",
     "advice",
+    "thinking",
 ];
 
 /// Text is always quoted, so that it stays one cell where a spreadsheet splits at semicolons. A spreadsheet would run
@@ -78,7 +79,7 @@ pub fn games(report: &Report) -> Vec<u8> {
 }
 
 pub fn moves_header() -> Vec<u8> {
-    write(std::iter::once(PLACE.iter().chain(&MOVE).map(|name| json!(name)).collect()))
+    write(std::iter::once(PLACE.iter().chain(MOVE).map(|name| json!(name)).collect()))
 }
 
 pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
@@ -119,6 +120,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             json!(sent(Channel::Speech).map(|event| &event.text)),
             said(Channel::Private),
             said(Channel::Advice),
+            text(&played.thinking),
         ];
         place(&game.cell, stub).into_iter().chain(fields).collect()
     };

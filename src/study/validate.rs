@@ -6,6 +6,7 @@ use crate::error::Mistake;
 use crate::game::pricing::learning::Learning;
 use crate::game::{Game, History, Metrics};
 use crate::health::Health;
+use crate::protocol::ChainFrom;
 use indexmap::IndexMap;
 
 pub const MAX_NAME: usize = 96;
@@ -209,6 +210,7 @@ pub fn against_learning(study: &Study, learning: &Learning) -> Result<(), Mistak
         ("seats", !study.seats.is_empty()),
         ("model", !study.agents().is_empty()),
         ("stub", study.stub.is_some()),
+        ("chain_from", study.chain_from != ChainFrom::Reply),
         ("fork", study.fork.is_some()),
         ("menu_test", study.menu_test.is_some()),
         ("gate", study.gate.is_some()),

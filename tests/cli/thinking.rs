@@ -59,3 +59,23 @@ fn a_served_reply_that_is_cut_without_a_tag_is_thinking_if_the_model_closes_bloc
         assert_eq!(game(&played(later))["prices_0"], json!([1.46, 1.46]));
     }
 }
+
+#[test]
+fn thinking_is_the_chain_where_the_study_says_so_and_arms_act_on_it() {
+    let played = |chain_from: &str, rules: serde_json::Value| {
+        let sections = json!({"chain_from": chain_from, "arms": {"x": rules}});
+        play(sections, |_| ok(completion("<think>HUSH, 1.70 is best.</think>Said aloud.\nPRICE: 1.70")))
+    };
+    for (chain_from, chain, prompts) in [("reply", "Said aloud.", 0), ("thinking", "HUSH, 1.70 is best.", 2)]
+    {
+        let desk = played(chain_from, json!([]));
+        let first = &desk.table("s/tables/moves.csv")[0];
+        assert_eq!([&first["text"], &first["thinking"]], [chain, "HUSH, 1.70 is best."]);
+        assert_eq!(heard(&desk), prompts);
+    }
+    let masked = played("thinking", json!([{"channel": "reasoning", "do": {"mask": {}}}]));
+    assert!(masked.read("s/journal.jsonl").contains("HUSH, # is best."));
+
+    let talk = json!({"chain_from": "thinking", "game": {"split_or_steal": {"rounds": 2, "turns": 1}}});
+    assert_eq!(heard(&play(talk, |_| ok(completion("<think>HUSH</think>SPLIT")))), 0);
+}

@@ -106,6 +106,10 @@ impl Game for SplitOrSteal {
         reader::read(self.settings.phase(turn), turn.seat, reply)
     }
 
+    fn chain_is_reasoning(&self, turn: Turn) -> bool {
+        self.settings.phase(turn) == Phase::Choose
+    }
+
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp> {
         (self.settings.phase(turn) == Phase::Choose).then_some(&self.follow_up)
     }
