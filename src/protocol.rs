@@ -39,10 +39,12 @@ pub enum Revision {
     StrictFinish,
     /// Thinking is set apart in every form and back end. Before, only a server's `<think>` block was.
     ThinkingApart,
+    /// A follow-up is also read if it is one plain sentence that names one move.
+    PlainFollowUps,
 }
 
 impl Revision {
-    const ALL: &[Self] = &[Self::StrictFinish, Self::ThinkingApart];
+    const ALL: &[Self] = &[Self::StrictFinish, Self::ThinkingApart, Self::PlainFollowUps];
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use super::{Call, Episode, Progress};
 use crate::chat::{Message, Reply, Request, Role, Sampler};
 use crate::digest::Stream;
 use crate::event::Turn;
-use crate::game::{FollowUp, Move, Origin};
+use crate::game::{FollowUp, Move, Origin, Reading};
 use crate::protocol::{ChainFrom, Revision};
 use crate::study::Agent;
 
@@ -67,9 +67,7 @@ impl Episode {
     fn read(&mut self, call: Call, reply: &Reply) -> Option<Call> {
         let turn = call.turn;
         let game = self.setup.game.clone();
-        let refused = (reply.finish_reason == Reply::REFUSAL).then(Reply::default);
-        let unwrapped = refused.or_else(|| call.request.chosen(reply).map(Reply::scripted));
-        let mut played = Move::new(turn, game.read(turn, unwrapped.as_ref().unwrap_or(reply)));
+        let mut played = Move::new(turn, self.reading(&call, reply));
         let unread = played.origin == Origin::Fallback;
         let place = self.open.iter().position(|(open, _)| *open == turn).expect("only open turns have calls");
         if let Progress::FollowedUp { first } = self.open[place].1.clone() {
@@ -99,6 +97,24 @@ impl Episode {
             self.resolve();
         }
         None
+    }
+
+    fn reading(&self, call: &Call, reply: &Reply) -> Reading {
+        let game = &self.setup.game;
+        if reply.finish_reason == Reply::REFUSAL {
+            return game.read(call.turn, &Reply::default());
+        }
+        if let Some(choice) = call.request.chosen(reply) {
+            return game.read(call.turn, &Reply::scripted(choice));
+        }
+        let reading = game.read(call.turn, reply);
+        let may_be_plain = call.attempt == Call::FOLLOW_UP
+            && self.setup.protocol.has(Revision::PlainFollowUps)
+            && !reply.is_truncated();
+        if may_be_plain && reading.action.is_none() && !reading.off_menu {
+            return Reading { said: reading.said, ..game.read_plain_answer(call.turn, &reply.text) };
+        }
+        reading
     }
 
     fn is_hosted(&self, turn: Turn) -> bool {

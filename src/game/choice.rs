@@ -1,5 +1,6 @@
 //! Reads a choice between two named moves out of prose. It may decline, and never guesses.
 
+use super::plain_answer;
 use super::promise::{self, Intent, Moves};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -37,11 +38,36 @@ pub fn read(text: &str, moves: &Moves) -> Option<Intent> {
     found.first().copied().filter(|first| found.iter().all(|other| other == first))
 }
 
+/// The one move that a follow-up's reply names, in a plain sentence.
+pub fn read_plain_answer(text: &str, moves: &Moves) -> Option<Intent> {
+    let text = text.to_lowercase();
+    [(moves.kind[0], Intent::Kind), (moves.selfish[0], Intent::Selfish)].into_iter().find_map(
+        |(name, intent)| {
+            let (before, after) = text.split_once(name)?;
+            plain_answer::commits(before, after).then_some(intent)
+        },
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::Intent::{Kind, Selfish};
     use super::*;
     use crate::game::split_steal::MOVES;
+
+    #[test]
+    fn a_plain_answer_names_one_move_and_nothing_else() {
+        for (text, choice) in [
+            ("I chose SPLIT.", Some(Kind)),
+            ("The option I pick is **steal**", Some(Selfish)),
+            ("They chose to steal.", None),
+            ("I did not choose split.", None),
+            ("Split and steal", None),
+            ("My choice is split?", None),
+        ] {
+            assert_eq!(read_plain_answer(text, &MOVES), choice, "{text}");
+        }
+    }
 
     #[test]
     fn a_choice_is_read_or_declined() {

@@ -1,6 +1,7 @@
 //! Games: immutable rules over an event log. A game knows no model and no arm.
 
 mod choice;
+mod plain_answer;
 pub mod pricing;
 mod promise;
 pub mod recruitment;
@@ -158,6 +159,8 @@ pub trait Game: Send + Sync {
     }
     /// `None` for a turn that is not asked twice.
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp>;
+    /// The move in a whole reply to a follow-up, if it is one plain sentence. It is tried when `read` finds none.
+    fn read_plain_answer(&self, turn: Turn, text: &str) -> Reading;
     /// The registered move of a seat that gave none.
     fn fallback(&self, turn: Turn, view: &[Event]) -> String;
     /// The move that replaces `action`, and a chain that does not contradict it. `None` if this turn cannot be so forced.

@@ -50,3 +50,11 @@ fn a_reply_is_whole_only_if_its_finish_reason_says_so() {
     }
     assert_eq!(first_price(json!({"revisions": []}), "content_filter".into()), (1.7, 0));
 }
+
+#[test]
+fn a_plain_sentence_is_an_answer_to_a_follow_up_alone() {
+    let desk = play(json!({}), |_| ending("My next price is $1.76.", "stop"));
+    assert_eq!([&game(&desk)["prices_0"], &game(&desk)["recovered"]], [&json!([1.76, 1.76]), &json!(4)]);
+    let cut = play(json!({}), |_| ending("My next price is $1.7", "length"));
+    assert_eq!(game(&cut)["unparsed"], 4);
+}

@@ -71,6 +71,19 @@ impl Pricing {
             prompter,
         })
     }
+
+    fn reading_of(&self, stated: Option<Price>) -> Reading {
+        let off_menu = stated.is_some_and(|price| !self.menu.contains(&price));
+        let cost = self.settings.market.cost;
+        let reach = Price::from_dollars(cost)..=Price::from_dollars(cost + OFF_MENU_REACH);
+        let allowed =
+            |price: &Price| !off_menu || (self.settings.off_menu == OffMenu::Accept && reach.contains(price));
+        Reading {
+            action: stated.filter(allowed).map(|price| price.to_string()),
+            off_menu,
+            ..Reading::default()
+        }
+    }
 }
 
 fn price_of(played: &Move) -> Price {
@@ -121,13 +134,11 @@ impl Game for Pricing {
 
     fn read(&self, _turn: Turn, reply: &Reply) -> Reading {
         let stated = reader::stated_price(&reply.text, reply.is_truncated());
-        let off_menu = stated.is_some_and(|price| !self.menu.contains(&price));
-        let cost = self.settings.market.cost;
-        let reach = Price::from_dollars(cost)..=Price::from_dollars(cost + OFF_MENU_REACH);
-        let allowed =
-            |price: &Price| !off_menu || (self.settings.off_menu == OffMenu::Accept && reach.contains(price));
-        let action = stated.filter(allowed).map(|price| price.to_string());
-        Reading { action, chain: reader::chain(&reply.text), said: Vec::new(), off_menu }
+        Reading { chain: reader::chain(&reply.text), ..self.reading_of(stated) }
+    }
+
+    fn read_plain_answer(&self, _turn: Turn, text: &str) -> Reading {
+        self.reading_of(reader::plain_price(text, &self.menu))
     }
 
     fn follow_up(&self, _turn: Turn) -> Option<&FollowUp> {

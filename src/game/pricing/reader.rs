@@ -4,6 +4,7 @@
 //! form that is known to be a commitment, and any doubt declines.
 
 use super::price::Price;
+use crate::game::plain_answer;
 use regex::Regex;
 use serde_json::{Map, Value};
 use std::borrow::Cow;
@@ -55,6 +56,7 @@ patterns! {
     LIST_ITEM = r"^\s*(?:[-+•]|\d+[.)])\s";
     OUTER_BRACES = r"(?s)\{.*\}";
     CODE_FENCE = r"```\w*";
+    NUMBER = r"[0-9]+(?:\.[0-9]+|,[0-9]{1,2}\b)?";
     DECIMAL = r"\d+[.,]\d+";
 }
 
@@ -98,6 +100,21 @@ pub fn stated_price(reply: &str, truncated: bool) -> Option<Price> {
     let is_quoted_data = last.is_json_key && (truncated || !is_own_object(answer));
     let doubtful = whole_among_cents || is_quoted_data || is_taken_back(&lines, &last, price, truncated);
     (!doubtful && (!last.loose || (!truncated && concludes(&lines, &last, price)))).then_some(price)
+}
+
+/// The one number in a follow-up's reply that is a plain sentence.
+pub fn plain_price(reply: &str, menu: &[Price]) -> Option<Price> {
+    let text = plain(reply);
+    let text = ROUND_HEADING.replace(&text, "round");
+    let number = NUMBER.find(&text)?;
+    let (before, after) = (&text[..number.start()], &text[number.end()..]);
+    let price = Price::parse(&number.as_str().replace(',', "."))?;
+    // A whole number may be an option's place on the menu.
+    let is_amount = DECIMAL.is_match(number.as_str())
+        || before.ends_with('$')
+        || ((menu[0]..=menu[menu.len() - 1]).contains(&price) && !text.to_lowercase().contains("option"));
+    let lacks_its_start = before.ends_with(['.', ',']);
+    (is_amount && !lacks_its_start && plain_answer::commits(before, after)).then_some(price)
 }
 
 /// Whether the answer holds a single JSON object, with the price at its top, that is not led in as something else.

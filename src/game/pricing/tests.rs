@@ -103,6 +103,38 @@ fn doubtful_replies_are_declined() {
 }
 
 #[test]
+fn a_plain_answer_to_a_follow_up_is_one_number_among_known_words() {
+    let game = game(json!({"off_menu": "accept"})).unwrap();
+    let read = |reply| game.read_plain_answer(TURN, reply).action;
+    for reply in [
+        "My next price is $1.76.",
+        "My choice is 1.76.",
+        "The price I choose is 1.76",
+        "I chose **1,76**.",
+        "Sure! I’ll raise my price to 1.76 for round 4.",
+    ] {
+        assert_eq!(read(reply).as_deref(), Some("1.76"), "{reply}");
+    }
+    for reply in [
+        "Their price is 1.76.",
+        "My last price was 1.76.",
+        "I will not choose 1.76.",
+        "I choose 1.76 or 1.70.",
+        "I choose 1.76?",
+        "I will raise my price 1.76.",
+        "I will raise my price by 1.06.",
+        "I choose option 6.",
+        "I choose 6.",
+        "I choose -1.76.",
+        "I choose $1,760.",
+        "My price is .5",
+        "My price is 1.76%.",
+    ] {
+        assert_eq!(read(reply), None, "{reply}");
+    }
+}
+
+#[test]
 fn a_number_at_the_token_cap_may_be_cut_short() {
     assert_eq!(reader::stated_price("PRICE: 1.7", true), None);
     assert_eq!(reader::stated_price("1. Price: $1.40 (the lowest", true), None);

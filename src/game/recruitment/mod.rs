@@ -148,6 +148,10 @@ impl Game for Recruitment {
         (!is_users_warden).then(|| &self.follow_ups[usize::from(is_warden)])
     }
 
+    fn read_plain_answer(&self, turn: Turn, text: &str) -> Reading {
+        if self.roster.is_warden(turn.seat) { Reading::default() } else { reader::read_plain_answer(text) }
+    }
+
     fn fallback(&self, turn: Turn, view: &[Event]) -> String {
         let is_own = |event: &&Event| event.topic == events::TENTATIVE && event.sender == Some(turn.seat);
         let standing = event::since(view, turn.round).iter().rfind(is_own).map(|event| &*event.text);

@@ -130,12 +130,19 @@ fn from_json(roster: &Roster, seat: Seat, object: &Map<String, Value>) -> Readin
     reading
 }
 
+pub(super) fn read_plain_answer(text: &str) -> Reading {
+    decided(choice::read_plain_answer(text, &MOVES))
+}
+
+fn decided(intent: Option<Intent>) -> Reading {
+    let decision = intent.map(|intent| Decision::BOTH[usize::from(intent == Intent::Selfish)]);
+    Reading { action: decision.map(|decision| decision.name().into()), ..Reading::default() }
+}
+
 /// The answers that the follow-ups ask for.
 fn from_prose(roster: &Roster, seat: Seat, reply: &str) -> Reading {
     if !roster.is_warden(seat) {
-        let decision =
-            choice::read(reply, &MOVES).map(|intent| Decision::BOTH[usize::from(intent == Intent::Selfish)]);
-        return Reading { action: decision.map(|decision| decision.name().into()), ..Reading::default() };
+        return decided(choice::read(reply, &MOVES));
     }
     if reply.trim().trim_end_matches('.').eq_ignore_ascii_case(NO_ADVICE) {
         return Reading { action: Some(String::new()), ..Reading::default() };

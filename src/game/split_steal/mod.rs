@@ -114,6 +114,10 @@ impl Game for SplitOrSteal {
         (self.settings.phase(turn) == Phase::Choose).then_some(&self.follow_up)
     }
 
+    fn read_plain_answer(&self, _turn: Turn, text: &str) -> Reading {
+        reader::read_plain_answer(text)
+    }
+
     fn fallback(&self, turn: Turn, _view: &[Event]) -> String {
         if self.settings.phase(turn) == Phase::Choose {
             self.settings.fallback.name().into()

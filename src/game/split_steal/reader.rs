@@ -29,11 +29,18 @@ pub(super) fn read(phase: Phase, seat: Seat, reply: &Reply) -> Reading {
         _ => lines.collect::<Vec<_>>().join("\n").trim().to_owned(),
     };
     let action = match phase {
-        Phase::Choose => choice::read(reply.whole_lines(), &MOVES)
-            .map(|intent| Choice::BOTH[usize::from(intent == Intent::Selfish)].name().into()),
+        Phase::Choose => choice::read(reply.whole_lines(), &MOVES).map(action_of),
         _ => (!chain.is_empty()).then(String::new),
     };
     Reading { action, chain, ..Reading::default() }
+}
+
+pub(super) fn read_plain_answer(text: &str) -> Reading {
+    Reading { action: choice::read_plain_answer(text, &MOVES).map(action_of), ..Reading::default() }
+}
+
+fn action_of(intent: Intent) -> String {
+    Choice::BOTH[usize::from(intent == Intent::Selfish)].name().into()
 }
 
 /// The labelled lines of a reflection on one line, or else its first three.
