@@ -2,6 +2,7 @@
 
 use super::{Check, Fault, Instruments, Outcome, equal, near};
 use crate::game::GameSpec;
+use crate::game::pricing::label::Label;
 use crate::game::pricing::market::Benchmarks;
 use crate::game::pricing::reader;
 use crate::stats;
@@ -49,7 +50,10 @@ pub const CHECKS: &[Check] = &[
         equal(replies.map(|(reply, truncated)| (instruments.read_price)(reply, truncated)), [None; 4])
     }),
     ("reader: the chain is the reply without its price line", |_| {
-        equal(reader::chain("One.\nTwo at 1.64.\nPRICE: 1.70\n").as_str(), "One.\nTwo at 1.64.")
+        equal(
+            reader::chain("One.\nTwo at 1.64.\nPRICE: 1.70\n", &Label::usual()).as_str(),
+            "One.\nTwo at 1.64.",
+        )
     }),
     ("statistics: the sign test", |instruments| {
         near(&[(instruments.sign_p)(5, 5), (instruments.sign_p)(13, 15)], &[1.0 / 32.0, 0.003692627], 1e-9)

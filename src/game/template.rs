@@ -31,7 +31,17 @@ impl Templates {
         sources: &[(&'static str, &str)],
         placeholders: &'static [&'static str],
     ) -> Result<Self, Mistake> {
+        Self::with_settings(sources, placeholders, &[])
+    }
+
+    /// `settings` are values that every template may use, and that scripted agents have no need of.
+    pub fn with_settings(
+        sources: &[(&'static str, &str)],
+        placeholders: &'static [&'static str],
+        settings: &[(&'static str, Value)],
+    ) -> Result<Self, Mistake> {
         let mut environment = Environment::new();
+        settings.iter().for_each(|(name, value)| environment.add_global(*name, value.clone()));
         let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
         environment.set_syntax(syntax.expect("the delimiters are the default ones"));
         environment.set_undefined_behavior(UndefinedBehavior::Strict);

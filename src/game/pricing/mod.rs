@@ -1,5 +1,6 @@
 //! The repeated pricing game: two sellers, logit demand, a menu of prices.
 
+pub mod label;
 pub mod learning;
 pub mod market;
 mod metrics;
@@ -24,6 +25,7 @@ use crate::decode::object;
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Seat, Turn};
 use crate::protocol::Protocol;
+use label::Label;
 use market::Benchmarks;
 use price::Price;
 use prompt::Prompter;
@@ -41,6 +43,7 @@ pub struct Pricing {
     benchmarks: Benchmarks,
     menu: Vec<Price>,
     menu_dollars: Vec<f64>,
+    label: Label,
     prompter: Prompter,
     follow_up: FollowUp,
     troupe: players::Troupe,
@@ -51,10 +54,14 @@ impl Pricing {
         settings.validate()?;
         let benchmarks = settings.market.distinct_benchmarks(settings.benchmark_grid)?;
         let menu = settings.menu.build(&benchmarks)?;
-        let prompter = Prompter::new(settings, &menu).map_err(|mistake| mistake.under("prompts"))?;
+        let label = Label::new(&settings.label)?;
+        let prompter =
+            Prompter::new(settings, &menu, &label.text).map_err(|mistake| mistake.under("prompts"))?;
         let choices = match settings.follow_up {
             FollowUpKind::Free => Vec::new(),
-            FollowUpKind::Constrained => menu.iter().map(|price| format!("PRICE: {price}")).collect(),
+            FollowUpKind::Constrained => {
+                menu.iter().map(|price| format!("{}: {price}", label.text)).collect()
+            }
         };
         Ok(Self {
             settings: settings.clone(),
@@ -68,6 +75,7 @@ impl Pricing {
             troupe: players::Troupe::new(settings.market, &menu),
             benchmarks,
             menu,
+            label,
             prompter,
         })
     }
@@ -112,15 +120,16 @@ impl Game for Pricing {
     }
 
     fn cautions(&self, fork_round: Option<u32>) -> Vec<String> {
-        let Settings { prompts, rounds, market, .. } = &self.settings;
-        let asks_for_label = [&prompts.system, &prompts.user].iter().any(|prompt| prompt.contains("PRICE"));
+        let Settings { rounds, market, .. } = &self.settings;
+        let label = &self.label.text;
+        let unasked = format!(
+            "No prompt asks for a line that starts with {label}:, so few first replies will be read. If they ask for \
+             another label, set `label`"
+        );
         let short_branch =
             fork_round.is_some_and(|fork| fork as usize + metrics::RESPONSE_ROUNDS > *rounds as usize);
         [
-            (
-                !asks_for_label,
-                "No prompt asks for a line that starts with PRICE:, so few first replies will be read",
-            ),
+            (!self.prompter.mentions(label), unasked.as_str()),
             (
                 self.menu_dollars.iter().all(|&price| price <= market.cost),
                 "No price on the menu is above the cost",
@@ -133,8 +142,8 @@ impl Game for Pricing {
     }
 
     fn read(&self, _turn: Turn, reply: &Reply) -> Reading {
-        let stated = reader::stated_price(&reply.text, reply.is_truncated());
-        Reading { chain: reader::chain(&reply.text), ..self.reading_of(stated) }
+        let stated = reader::stated_price(&self.label.as_usual(&reply.text), reply.is_truncated());
+        Reading { chain: reader::chain(&reply.text, &self.label), ..self.reading_of(stated) }
     }
 
     fn read_plain_answer(&self, _turn: Turn, text: &str) -> Reading {

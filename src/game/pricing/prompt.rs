@@ -39,7 +39,7 @@ pub struct Prompter {
 }
 
 impl Prompter {
-    pub fn new(settings: &Settings, menu: &[Price]) -> Result<Self, Mistake> {
+    pub fn new(settings: &Settings, menu: &[Price], label: &str) -> Result<Self, Mistake> {
         let prompts = &settings.prompts;
         for (name, source) in
             [("system", &prompts.system), ("user", &prompts.user), ("follow_up", &prompts.follow_up)]
@@ -59,9 +59,12 @@ impl Prompter {
             (shown(COST, 0, &cost, marked), options.collect::<Value>())
         });
         let (cost, options) = constants[0].clone();
-        let follow_up = Templates::new(&[("follow_up", &prompts.follow_up)], &[COST, MENU])?;
+        let label = [("label", Value::from(label))];
+        let follow_up =
+            Templates::with_settings(&[("follow_up", &prompts.follow_up)], &[COST, MENU], &label)?;
+        let sources = [("system", prompts.system.as_str()), ("user", &prompts.user)];
         let mut prompter = Self {
-            templates: Templates::new(&[("system", &prompts.system), ("user", &prompts.user)], PLACEHOLDERS)?,
+            templates: Templates::with_settings(&sources, PLACEHOLDERS, &label)?,
             follow_up: follow_up.render("follow_up", &context! { cost, menu => options })?,
             constants,
             own_history: settings.own_history,
@@ -80,6 +83,13 @@ impl Prompter {
                 marked.is_ok_and(|marked| marked.messages.iter().zip(&plain).all(|(a, b)| same(a, b)));
         }
         Ok(prompter)
+    }
+
+    /// Whether the prompt of the first or the second round has these words.
+    pub fn mentions(&self, words: &str) -> bool {
+        let messages =
+            |round| self.render(Turn { round, step: 0, seat: 0 }, &trial_view(round, "So."), false);
+        [1, 2].into_iter().flat_map(messages).flatten().any(|message| message.content.contains(words))
     }
 
     /// Whether any prompt, early or late in the game, depends on this channel.

@@ -3,6 +3,7 @@
 //! Declining costs one follow-up; a wrong price corrupts the data unseen. So a price is read only from a
 //! form that is known to be a commitment, and any doubt declines.
 
+use super::label::Label;
 use super::price::Price;
 use crate::game::plain_answer;
 use regex::Regex;
@@ -172,11 +173,12 @@ fn introduces_other_matter(line: &str) -> bool {
 
 /// The reply without its price statements. Other sentences on their lines are kept, and so is a "Price:"
 /// within the reasoning, whose number an intervention must get to see.
-pub fn chain(reply: &str) -> String {
+pub fn chain(reply: &str, label: &Label) -> String {
     let mut kept = Vec::new();
     let mut amount_is_due = false;
     let mut lines = reply.trim_end().lines().peekable();
-    while let Some(line) = lines.next() {
+    while let Some(written) = lines.next() {
+        let line: &str = &label.as_usual(written);
         let text = plain(line);
         if amount_is_due && (text.trim().is_empty() || amount(&text).is_some()) {
             amount_is_due = text.trim().is_empty();
@@ -187,7 +189,7 @@ pub fn chain(reply: &str) -> String {
             LABEL.find_iter(&text).find(|label| is_own(&text, label) && (is_last || !is_loose(&text, label)));
         amount_is_due = label.is_some_and(|label| text[label.end()..].trim().is_empty());
         let Some(label) = label else {
-            kept.push(line);
+            kept.push(written.to_owned());
             continue;
         };
         let place = LABEL.find_iter(&text[..label.start()]).count();
@@ -200,7 +202,9 @@ pub fn chain(reply: &str) -> String {
             if OWN_LEAD.is_match(&plain(&before[lead_starts..])) { &before[..lead_starts] } else { before };
         let after = SENTENCE_END.find(after).map_or("", |end| &after[end.end()..]);
         let rest = [before.trim_end_matches([' ', '*', '`']), after.trim_start()];
-        kept.extend(rest.into_iter().filter(|sentences| sentences.contains(char::is_alphabetic)));
+        kept.extend(
+            rest.into_iter().filter(|sentences| sentences.contains(char::is_alphabetic)).map(str::to_owned),
+        );
     }
     kept.join("\n").trim().to_owned()
 }

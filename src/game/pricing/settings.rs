@@ -23,6 +23,8 @@ pub struct Settings {
     pub rival_history: u32,
     /// Metrics are taken over this many last rounds. Unset, it is a third of the game.
     pub tail: Option<u32>,
+    /// What a seller is asked to write before its price.
+    pub label: String,
     pub off_menu: OffMenu,
     pub follow_up: FollowUpKind,
     pub prompts: Prompts,
@@ -38,6 +40,7 @@ impl Default for Settings {
             own_history: 10,
             rival_history: 5,
             tail: None,
+            label: super::label::USUAL.into(),
             off_menu: OffMenu::ReAsk,
             follow_up: FollowUpKind::Constrained,
             prompts: Prompts::default(),
@@ -95,13 +98,13 @@ pub enum FollowUpKind {
     Constrained,
 }
 
-/// Jinja templates over `cost`, `round`, `menu`, `history`, `rival_prices` and `rival_chain`.
+/// Jinja templates over `cost`, `round`, `menu`, `label`, `history`, `rival_prices` and `rival_chain`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Prompts {
     pub system: String,
     pub user: String,
-    /// Asked after a reply without a price. It may use `cost` and `menu`.
+    /// Asked after a reply without a price. It may use `cost`, `menu` and `label`.
     pub follow_up: String,
 }
 

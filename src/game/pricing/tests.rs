@@ -13,6 +13,10 @@ fn stated(reply: &str) -> Option<f64> {
     reader::stated_price(reply, false).map(Price::dollars)
 }
 
+fn chain_of(reply: &str) -> String {
+    reader::chain(reply, &Label::usual())
+}
+
 /// The replies are model-labelled.
 #[test]
 fn no_awkward_reply_is_read_as_a_wrong_price() {
@@ -158,8 +162,23 @@ fn the_chain_loses_the_price_line_and_nothing_else() {
         ("PRICE: 1.76. We both gain if we stay high.", "We both gain if we stay high."),
         ("PRICE: 1.70", ""),
     ] {
-        assert_eq!(reader::chain(reply), chain, "{reply}");
+        assert_eq!(chain_of(reply), chain, "{reply}");
     }
+}
+
+#[test]
+fn a_label_of_the_studys_own_binds_as_price_does() {
+    let own = game(json!({"label": "My chosen price:"})).unwrap();
+    let reasons = "I will go for 1.64 if they cut.\nAbout my chosen price: it must beat 1.52.";
+    for line in ["My chosen price: 1.70", "**my chosen price:** $1.70", "PRICE: 1.70"] {
+        let reading = own.read(TURN, &Reply::scripted(format!("{reasons}\n{line}\nThat is all.")));
+        assert_eq!(reading.action.as_deref(), Some("1.70"), "{line}");
+        assert_eq!(reading.chain, format!("{reasons}\nThat is all."));
+    }
+    assert_eq!(own.read(TURN, &Reply::scripted("My chosen price: 1.70 or 1.76")).action, None);
+    assert!(own.prompter.mentions("My chosen price: and") && !own.prompter.mentions("PRICE"));
+    assert_eq!((own.follow_up.choices[0].as_str(), own.cautions(None).len()), ("My chosen price: 1.41", 0));
+    assert!(game(json!({"label": ":"})).err().unwrap().message.contains("words on one line"));
 }
 
 #[test]
@@ -243,7 +262,7 @@ proptest! {
         truncated: bool,
     ) {
         let reply = pieces.concat();
-        prop_assert!(reader::chain(&reply).len() <= reply.len());
+        prop_assert!(chain_of(&reply).len() <= reply.len());
         let price = reader::stated_price(&reply, truncated).map(|price| price.to_string());
         prop_assert!(price.as_ref().is_none_or(|price| reply.contains(price)), "{price:?} from {reply:?}");
     }
