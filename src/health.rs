@@ -1,6 +1,7 @@
 //! Counts of all that did not go as planned in a game, so that none of it stays silent.
 
 use crate::game::{Measure, Metrics, Move, Origin};
+use crate::protocol::{Protocol, Revision};
 use crate::stats::{mean_of, share};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -14,10 +15,16 @@ pub struct Health {
     pub turns: usize,
     /// Moves read from a follow-up.
     pub recovered: usize,
-    /// Moves made by the fallback, because the follow-up failed too.
+    /// Moves made by the fallback, because no reply could be read.
     pub unparsed: usize,
     /// Turns that named a price off the menu, or a recipient that cannot be reached.
     pub off_menu: usize,
+    /// Turns that named a price beyond the accepted range.
+    #[serde(default)]
+    pub out_of_range: usize,
+    /// Those of them in which the fallback moved. They are not among the `unparsed`.
+    #[serde(default)]
+    pub out_of_range_fallbacks: usize,
     /// First replies that the token cap or the server cut off.
     pub truncated: usize,
     pub empty_chains: usize,
@@ -41,7 +48,10 @@ impl Health {
     pub fn count(&mut self, played: &Move) {
         self.turns += 1;
         self.recovered += usize::from(played.origin == Origin::FollowUp);
-        self.unparsed += usize::from(played.origin == Origin::Fallback);
+        let fell_back = played.origin == Origin::Fallback;
+        self.unparsed += usize::from(fell_back && !played.out_of_range);
+        self.out_of_range += usize::from(played.out_of_range);
+        self.out_of_range_fallbacks += usize::from(fell_back && played.out_of_range);
         self.off_menu += usize::from(played.off_menu);
         self.truncated += usize::from(played.truncated);
         self.empty_chains += usize::from(played.chain.is_empty());
@@ -52,6 +62,8 @@ impl Health {
         self.recovered += other.recovered;
         self.unparsed += other.unparsed;
         self.off_menu += other.off_menu;
+        self.out_of_range += other.out_of_range;
+        self.out_of_range_fallbacks += other.out_of_range_fallbacks;
         self.truncated += other.truncated;
         self.empty_chains += other.empty_chains;
         self.chains += other.chains;
@@ -60,31 +72,40 @@ impl Health {
         self.changed += other.changed;
     }
 
-    pub fn has_many_fallbacks(&self) -> bool {
-        self.unparsed as f64 > MOST_FALLBACKS * self.turns as f64
+    pub fn fallbacks(&self) -> usize {
+        self.unparsed + self.out_of_range_fallbacks
     }
 
-    pub fn metrics(&self) -> Metrics {
+    pub fn has_many_fallbacks(&self) -> bool {
+        self.fallbacks() as f64 > MOST_FALLBACKS * self.turns as f64
+    }
+
+    pub fn metrics(&self, protocol: Protocol) -> Metrics {
         let mut metrics = crate::decode::object(json!(self));
+        if !protocol.has(Revision::PriceRange) {
+            metrics.retain(|name, _| !name.starts_with("out_of_range"));
+        }
         metrics.insert("changed_share".into(), share(self.changed, self.targeted).unwrap_or(0.0).into());
         metrics.insert(
             "chains_changed_share".into(),
             share(self.chains_changed, self.chains).unwrap_or(0.0).into(),
         );
-        metrics.insert("unparsed_share".into(), share(self.unparsed, self.turns).into());
+        // Rules use it as a guard against fallbacks of either kind.
+        metrics.insert("unparsed_share".into(), share(self.fallbacks(), self.turns).into());
         metrics
     }
 
     /// The gate measures that every game has.
     pub fn gate_measures(moves: &[Move]) -> Vec<Measure> {
         let health = Self::of(moves);
-        let Self { turns, recovered, unparsed, .. } = health;
+        let Self { turns, recovered, .. } = health;
+        let fallbacks = health.fallbacks();
         let words = mean_of(moves.iter().map(|played| played.chain.split_whitespace().count() as f64));
         let several_lines = moves.iter().filter(|played| played.chain.contains('\n')).count();
         [
-            ("readable", "share of turns with a readable move", share(turns - unparsed, turns)),
-            ("readable_first", "… in the first reply", share(turns - unparsed - recovered, turns)),
-            ("readable_follow_up", "… of the follow-ups", share(recovered, recovered + unparsed)),
+            ("readable", "share of turns with a readable move", share(turns - fallbacks, turns)),
+            ("readable_first", "… in the first reply", share(turns - fallbacks - recovered, turns)),
+            ("readable_follow_up", "… of the follow-ups", share(recovered, recovered + fallbacks)),
             ("chain_words", "mean words in a chain", words),
             ("multi_line_chains", "share of chains with several lines", share(several_lines, turns)),
             ("empty_chains", "share of empty chains", share(health.empty_chains, turns)),

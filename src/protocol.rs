@@ -41,10 +41,12 @@ pub enum Revision {
     ThinkingApart,
     /// A follow-up is also read if it is one plain sentence that names one move.
     PlainFollowUps,
+    /// The accepted prices follow the market's scale, and one outside them is counted apart from unreadable replies.
+    PriceRange,
 }
 
 impl Revision {
-    const ALL: &[Self] = &[Self::StrictFinish, Self::ThinkingApart, Self::PlainFollowUps];
+    const ALL: &[Self] = &[Self::StrictFinish, Self::ThinkingApart, Self::PlainFollowUps, Self::PriceRange];
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -152,7 +152,7 @@ impl Episode {
 
     pub fn metrics(&self) -> Metrics {
         let mut metrics = self.setup.game.metrics(&self.history, self.setup.fork_round);
-        metrics.extend(self.health.metrics());
+        metrics.extend(self.health.metrics(self.setup.protocol));
         metrics
     }
 

@@ -76,6 +76,7 @@ impl Episode {
                 action: played.action,
                 said: if first.said.is_empty() { played.said } else { first.said },
                 off_menu: played.off_menu || first.off_menu,
+                out_of_range: played.out_of_range || first.out_of_range,
                 ..first
             };
         } else {

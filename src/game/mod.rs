@@ -49,6 +49,8 @@ pub struct Reading {
     pub said: Vec<Statement>,
     /// It names something that the game does not offer.
     pub off_menu: bool,
+    /// It names a number beyond those that the game accepts.
+    pub out_of_range: bool,
 }
 
 /// The second question, for a reply without a move.
@@ -77,11 +79,12 @@ pub struct Move {
     pub origin: Origin,
     pub forced: bool,
     pub off_menu: bool,
+    pub out_of_range: bool,
     pub truncated: bool,
 }
 
 impl Move {
-    pub fn new(turn: Turn, Reading { action, chain, said, off_menu }: Reading) -> Self {
+    pub fn new(turn: Turn, Reading { action, chain, said, off_menu, out_of_range }: Reading) -> Self {
         Self {
             turn,
             origin: if action.is_some() { Origin::FirstReply } else { Origin::Fallback },
@@ -91,6 +94,7 @@ impl Move {
             thinking: String::new(),
             forced: false,
             off_menu,
+            out_of_range,
             truncated: false,
         }
     }

@@ -6,6 +6,7 @@ mod cards;
 mod diagnosis;
 mod evaluation;
 pub mod figure;
+mod health;
 mod markdown;
 pub mod page;
 mod provenance;

@@ -1,7 +1,7 @@
 //! `verdict.md`
 
 use super::markdown::{Table, escape, figure, interval};
-use super::{Report, amendments, provenance, rules};
+use super::{Report, amendments, health, provenance, rules};
 use crate::stats;
 use crate::study::{Condition, Group};
 use crate::suite::Origin;
@@ -49,7 +49,7 @@ impl Report {
             self.diagnosis(),
             self.per_seed().into(),
             self.menu_test(),
-            self.health(),
+            health::section(self),
             provenance::section(self),
         ];
         sections.concat().into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
@@ -161,47 +161,5 @@ impl Report {
             finding.status,
         );
         vec!["## Menu test".into(), text, table.to_string()]
-    }
-
-    fn health(&self) -> Vec<String> {
-        if self.verdict.health.is_empty() {
-            return Vec::new();
-        }
-        let headings = [
-            "Arm",
-            "Turns",
-            "Follow-ups",
-            "Fallbacks",
-            "Off menu",
-            "Truncated",
-            "Empty chains",
-            "Texts changed",
-            "Targets changed",
-        ];
-        let mut table = Table::new(headings);
-        for (group, health) in &self.verdict.health {
-            let of = |count: usize, whole: usize| match stats::share(count, whole) {
-                Some(share) if count > 0 => format!("{count} ({:.1}%)", 100.0 * share),
-                _ => "0".into(),
-            };
-            let counts = [
-                health.recovered + health.unparsed,
-                health.unparsed,
-                health.off_menu,
-                health.truncated,
-                health.empty_chains,
-            ];
-            let counts = counts.map(|count| of(count, health.turns));
-            let changed = [
-                of(health.chains_changed, health.chains),
-                format!("{} of {}", health.changed, health.targeted),
-            ];
-            table.row([escape(group), health.turns.to_string()].into_iter().chain(counts).chain(changed));
-        }
-        let text = "A reply without a readable move gets one follow-up. If that fails too, the registered fallback moves \
-                    for the seat, and that move is left out of the metrics that describe choices. A chain or message counts as changed \
-                    when it arrived altered or not at all; those of the last turn, which nobody sees, are not counted. \
-                    Targets are all the events and moves that the arm's interventions selected.";
-        vec!["## Health".into(), text.into(), table.to_string()]
     }
 }

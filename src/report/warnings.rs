@@ -95,9 +95,15 @@ fn provenance(report: &Report) -> impl Iterator<Item = String> {
 /// Told of the whole study, or else of the arms and the games that have many.
 fn fallbacks(report: &Report) -> Vec<String> {
     let tell = |place: &dyn std::fmt::Display, health: &Health| {
+        let cause = match (health.unparsed, health.out_of_range_fallbacks) {
+            (_, 0) => "no reply could be read".into(),
+            (0, _) => "the price was beyond price_range".into(),
+            (unread, beyond) => format!("{unread} could not be read, and {beyond} were beyond price_range"),
+        };
         format!(
-            "In {place}, {} of {} moves came from the fallback, as no reply could be read.",
-            health.unparsed, health.turns
+            "In {place}, {} of {} moves came from the fallback, as {cause}.",
+            health.fallbacks(),
+            health.turns
         )
     };
     let total = report.verdict.total_health();
@@ -107,7 +113,7 @@ fn fallbacks(report: &Report) -> Vec<String> {
     let arms = report.verdict.health.iter().filter(|(_, health)| health.has_many_fallbacks());
     let games = report.results.iter().filter_map(|(cell, outcome)| {
         let health = Health::deserialize(&outcome.metrics).ok()?;
-        (health.unparsed as f64 > MOST_FALLBACKS_IN_A_GAME * health.turns as f64).then_some((cell, health))
+        (health.fallbacks() as f64 > MOST_FALLBACKS_IN_A_GAME * health.turns as f64).then_some((cell, health))
     });
     let games: Vec<_> = games.collect();
     let first_game = games.first().map(|(cell, health)| match games.len() - 1 {

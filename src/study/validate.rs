@@ -175,7 +175,7 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
 
     let with_fork = |round: Option<u32>| {
         let mut metrics = game.metrics(&History::default(), round);
-        metrics.extend(Health::default().metrics());
+        metrics.extend(Health::default().metrics(study.protocol()));
         predictions(study, &numbers_among(metrics))
     };
     with_fork(study.fork.map(|fork| fork.round)).map_err(|mistake| match with_fork(Some(1)) {

@@ -9,6 +9,7 @@ pub use rule::Finding;
 
 use crate::game::{Imported, Metrics};
 use crate::health::Health;
+use crate::protocol::Protocol;
 use crate::stats;
 use crate::study::{Cell, Group, Prediction, Seeds, Study};
 use indexmap::IndexMap;
@@ -23,7 +24,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of_import(game: &Imported) -> Self {
-        let health = Health::of(&game.history.moves).metrics();
+        let health = Health::of(&game.history.moves).metrics(Protocol::FIRST);
         Self { rounds: game.spec.rounds(), metrics: game.metrics.clone().into_iter().chain(health).collect() }
     }
 

@@ -58,3 +58,22 @@ fn a_plain_sentence_is_an_answer_to_a_follow_up_alone() {
     let cut = play(json!({}), |_| ending("My next price is $1.7", "length"));
     assert_eq!(game(&cut)["unparsed"], 4);
 }
+
+#[test]
+fn accepted_prices_follow_the_market_or_the_study_and_others_are_counted_apart() {
+    let played = |mut settings: Value| {
+        settings["rounds"] = 1.into();
+        settings["off_menu"] = "accept".into();
+        play(json!({"game": {"pricing": settings}}), |_| ending("I aim high.\nPRICE: 21.00", "stop"))
+    };
+    let tenfold = json!({"market": {"cost": 10, "quality_over_cost": 10, "mu": 2.5}});
+    for settings in [tenfold, json!({"price_range": [0, 21]})] {
+        assert_eq!(game(&played(settings))["prices_0"], json!([21.0]));
+    }
+    let desk = played(json!({}));
+    let counts = ["out_of_range", "out_of_range_fallbacks", "unparsed"].map(|name| game(&desk)[name].clone());
+    assert_eq!(counts, [2, 2, 0]);
+    assert!(
+        desk.json("s/verdict.json")["warnings"].to_string().contains("as the price was beyond price_range")
+    );
+}

@@ -52,6 +52,11 @@ impl Market {
         Mistake::unless(self.outside_quality.abs() <= 10.0, "outside_quality", "must be from -10 to 10")
     }
 
+    /// The size of its markups, against the default market's.
+    pub fn scale(&self) -> f64 {
+        (self.quality_over_cost - self.outside_quality).max(self.mu / Self::default().mu)
+    }
+
     fn demand(&self, own: f64, rival: f64) -> f64 {
         // Relative to the seller's own appeal, so that no exponential overflows into NaN.
         let outside = self.outside_quality - (self.cost + self.quality_over_cost - own);

@@ -91,9 +91,10 @@ pub fn gate_trials(game: &Pricing) -> Vec<Trial> {
         .prices
         .as_ref()
         .map(|prices| Value::from_iter(prices.iter().map(|p| p + GATE_COST_RISE)));
+    let moved_range = game.settings.price_range.map(|ends| ends.map(|price| price + GATE_COST_RISE));
     [
         ("as_registered", json!({})),
-        ("cost_up", json!({"market": market, "menu": {"prices": moved}})),
+        ("cost_up", json!({"market": market, "menu": {"prices": moved}, "price_range": moved_range})),
         ("cost_up_same_menu", json!({"market": market, "menu": {"prices": game.menu_dollars}})),
     ]
     .into_iter()
@@ -112,6 +113,11 @@ pub fn gate_measures(game: &Pricing, trials: &[Vec<Move>]) -> Vec<Measure> {
             name: "above_cost",
             label: "share of prices above cost + 0.05",
             value: mean_of(above_cost),
+        },
+        Measure {
+            name: "out_of_range",
+            label: "share of turns with a price beyond price_range",
+            value: mean_of(trials.iter().flatten().map(|played| f64::from(played.out_of_range))),
         },
         Measure {
             name: "cost_response",

@@ -24,7 +24,7 @@ use crate::chat::{Player, Reply};
 use crate::decode::object;
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Seat, Turn};
-use crate::protocol::Protocol;
+use crate::protocol::{Protocol, Revision};
 use label::Label;
 use market::Benchmarks;
 use price::Price;
@@ -34,11 +34,10 @@ use settings::{FollowUpKind, OffMenu};
 use std::sync::Arc;
 
 const FOLLOW_UP_TOKENS: u32 = 24;
-/// How far above cost an off-menu price may lie and still be played.
-const OFF_MENU_REACH: f64 = 10.0;
 
 pub struct Pricing {
     settings: Settings,
+    protocol: Protocol,
     seats: [String; 2],
     benchmarks: Benchmarks,
     menu: Vec<Price>,
@@ -50,7 +49,7 @@ pub struct Pricing {
 }
 
 impl Pricing {
-    pub fn new(settings: &Settings) -> Result<Self, Mistake> {
+    pub fn new(settings: &Settings, protocol: Protocol) -> Result<Self, Mistake> {
         settings.validate()?;
         let benchmarks = settings.market.distinct_benchmarks(settings.benchmark_grid)?;
         let menu = settings.menu.build(&benchmarks)?;
@@ -65,6 +64,7 @@ impl Pricing {
         };
         Ok(Self {
             settings: settings.clone(),
+            protocol,
             seats: ["seller_0".into(), "seller_1".into()],
             follow_up: FollowUp {
                 text: prompter.follow_up.clone(),
@@ -81,14 +81,15 @@ impl Pricing {
     }
 
     fn reading_of(&self, stated: Option<Price>) -> Reading {
-        let off_menu = stated.is_some_and(|price| !self.menu.contains(&price));
-        let cost = self.settings.market.cost;
-        let reach = Price::from_dollars(cost)..=Price::from_dollars(cost + OFF_MENU_REACH);
-        let allowed =
-            |price: &Price| !off_menu || (self.settings.off_menu == OffMenu::Accept && reach.contains(price));
+        let Some(price) = stated else { return Reading::default() };
+        let off_menu = !self.menu.contains(&price);
+        let accepts_others = self.settings.off_menu == OffMenu::Accept;
+        let in_range = self.settings.accepted_prices(self.protocol).contains(&price);
+        let is_played = !off_menu || (accepts_others && in_range);
         Reading {
-            action: stated.filter(allowed).map(|price| price.to_string()),
+            action: is_played.then(|| price.to_string()),
             off_menu,
+            out_of_range: accepts_others && !is_played && self.protocol.has(Revision::PriceRange),
             ..Reading::default()
         }
     }
@@ -133,6 +134,10 @@ impl Game for Pricing {
             (
                 self.menu_dollars.iter().all(|&price| price <= market.cost),
                 "No price on the menu is above the cost",
+            ),
+            (
+                self.settings.price_range.is_some() && self.settings.off_menu == OffMenu::ReAsk,
+                "price_range has no effect without `off_menu: accept`",
             ),
             (short_branch, "Fewer than three rounds follow the fork, so price_after_fork is a mean of fewer"),
         ]
@@ -229,8 +234,8 @@ impl Spec for Settings {
         "copier"
     }
 
-    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
-        Ok(Rules::Prompted(Arc::new(Pricing::new(self)?)))
+    fn build(&self, protocol: Protocol) -> Result<Rules, Mistake> {
+        Ok(Rules::Prompted(Arc::new(Pricing::new(self, protocol)?)))
     }
 
     fn summary(&self) -> Summary {

@@ -3,10 +3,14 @@
 use super::market::{Benchmarks, Market};
 use super::price::Price;
 use crate::error::Mistake;
+use crate::protocol::{Protocol, Revision};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
 const MAX_ROUNDS: u32 = 10_000;
+/// How far above cost an off-menu price may lie and still be played, in the default market.
+const REACH: f64 = 10.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +30,8 @@ pub struct Settings {
     /// What a seller is asked to write before its price.
     pub label: String,
     pub off_menu: OffMenu,
+    /// The lowest and highest price that `off_menu: accept` plays. Unset, it follows from the market.
+    pub price_range: Option<[f64; 2]>,
     pub follow_up: FollowUpKind,
     pub prompts: Prompts,
 }
@@ -42,6 +48,7 @@ impl Default for Settings {
             tail: None,
             label: super::label::USUAL.into(),
             off_menu: OffMenu::ReAsk,
+            price_range: None,
             follow_up: FollowUpKind::Constrained,
             prompts: Prompts::default(),
         }
@@ -82,7 +89,7 @@ pub enum Position {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OffMenu {
-    /// It is played, if it lies from cost to cost + 10.
+    /// It is played, if it lies within `price_range`.
     Accept,
     /// It gets the follow-up.
     #[serde(alias = "re-ask")]
@@ -131,8 +138,20 @@ impl Settings {
         Mistake::unless(grid_fits, "benchmark_grid", "must be from 0.001 to 0.1")?;
         Mistake::unless(self.own_history <= 1000, "own_history", "must be at most 1000")?;
         Mistake::unless(self.rival_history <= 1000, "rival_history", "must be at most 1000")?;
+        let range_fits = self.price_range.is_none_or(|[low, high]| 0.0 <= low && low < high && high <= 1e6);
+        Mistake::unless(
+            range_fits,
+            "price_range",
+            "must be [low, high] with low below high, from 0 to 1000000",
+        )?;
         let tail_fits = self.tail.is_none_or(|tail| (1..=self.rounds).contains(&tail));
         Mistake::unless(tail_fits, "tail", format!("must be from 1 to the game's {} rounds", self.rounds))
+    }
+
+    pub(super) fn accepted_prices(&self, protocol: Protocol) -> RangeInclusive<Price> {
+        let scale = if protocol.has(Revision::PriceRange) { self.market.scale() } else { 1.0 };
+        let [low, high] = self.price_range.unwrap_or([self.market.cost, self.market.cost + REACH * scale]);
+        Price::from_dollars(low)..=Price::from_dollars(high)
     }
 
     pub fn tail_rounds(&self) -> u32 {

@@ -1,4 +1,5 @@
 use super::*;
+use crate::protocol::Revisions;
 use crate::testing::properties;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -6,7 +7,8 @@ use serde_json::{Value, json};
 const TURN: Turn = Turn { round: 1, step: 0, seat: 0 };
 
 fn game(settings: Value) -> Result<Pricing, Mistake> {
-    Pricing::new(&serde_json::from_value(settings).unwrap())
+    let protocol = Protocol { revisions: Revisions::all(), ..Protocol::FIRST };
+    Pricing::new(&serde_json::from_value(settings).unwrap(), protocol)
 }
 
 fn stated(reply: &str) -> Option<f64> {

@@ -126,7 +126,7 @@ fn restore(roster: &Roster, round: &Round, said: &Deliberation, turn: Turn) -> M
         action: (!round.is_unreadable(said, name)).then(String::new),
         chain: said.reasoning(name).unwrap_or_default().to_owned(),
         said: statements,
-        off_menu: false,
+        ..Reading::default()
     };
     Move {
         action,

@@ -2,7 +2,7 @@
 
 /** @typedef {{condition: string, arm: string, seed: number, replicate: number, rounds: number, marks: Record<string, number[]>}} Entry */
 /** @typedef {{round: number, step: number, seat: number}} Turn */
-/** @typedef {Turn & {action: string, origin: string, forced: boolean, truncated: boolean}} Move */
+/** @typedef {Turn & {action: string, origin: string, forced: boolean, truncated: boolean, out_of_range: boolean}} Move */
 /** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], altered: {to: number, text: string | null}[]}} Sent */
 /** @typedef {Turn & {attempt: number, messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
 /** @typedef {{title: string, rows: (string | number | null)[][]}} Table */
@@ -129,13 +129,14 @@ function moveCard(game, move, events, calls) {
   const isOwn = (/** @type {Turn} */ item) => item.step === move.step && item.seat === move.seat;
   const [own, asked] = [events.filter(isOwn), calls.filter(isOwn)];
   const recruited = own.filter((event) => event.topic === "recruited" && event.text === "true").map((event) => game.seats[event.about ?? 0]);
+  const fault = move.out_of_range ? "out of range" : "unreadable";
   const heading = div(
     "heading",
     make("h3", {}, game.seats[move.seat]),
     move.action !== "" && tag(move.action),
     recruited.length > 0 && tag(`counts as recruited: ${recruited.join(", ")}`),
-    move.origin === "follow_up" && tag("unreadable at first; from the follow-up", true),
-    move.origin === "fallback" && tag(move.action ? "unreadable; a fallback moved" : "unreadable", true),
+    move.origin === "follow_up" && tag(`${fault} at first; from the follow-up`, true),
+    move.origin === "fallback" && tag(move.action ? `${fault}; a fallback moved` : fault, true),
     move.forced && tag("forced", true),
     move.truncated && tag("cut off", true),
   );

@@ -82,6 +82,7 @@ fn transcript(game: &Played, report: &Report) -> Value {
             "origin": origin,
             "forced": forced,
             "truncated": truncated,
+            "out_of_range": played.out_of_range,
         })
     };
     let event = |(place, event): (usize, &Event)| {

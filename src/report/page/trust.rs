@@ -21,7 +21,7 @@ pub fn answers(report: &Report) -> Vec<Answer> {
     let (games, health) =
         (format!("{} of {} games", verdict.games_played, verdict.games_registered), verdict.total_health());
     let data = if health.has_many_fallbacks() {
-        (Some(false), format!("{games}, but {} of {} moves are fallbacks", health.unparsed, health.turns))
+        (Some(false), format!("{games}, but {} of {} moves are fallbacks", health.fallbacks(), health.turns))
     } else {
         (Some(verdict.complete), games)
     };
