@@ -43,10 +43,13 @@ pub enum Revision {
     PlainFollowUps,
     /// The accepted prices follow the market's scale, and one outside them is counted apart from unreadable replies.
     PriceRange,
+    /// A rival's chain cannot close the quotation marks that a pricing prompt puts around it.
+    SealedFence,
 }
 
 impl Revision {
-    const ALL: &[Self] = &[Self::StrictFinish, Self::ThinkingApart, Self::PlainFollowUps, Self::PriceRange];
+    const ALL: &[Self] =
+        &[Self::StrictFinish, Self::ThinkingApart, Self::PlainFollowUps, Self::PriceRange, Self::SealedFence];
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

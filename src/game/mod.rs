@@ -1,6 +1,7 @@
 //! Games: immutable rules over an event log. A game knows no model and no arm.
 
 mod choice;
+mod fence;
 mod plain_answer;
 pub mod pricing;
 mod promise;

@@ -54,8 +54,8 @@ impl Pricing {
         let benchmarks = settings.market.distinct_benchmarks(settings.benchmark_grid)?;
         let menu = settings.menu.build(&benchmarks)?;
         let label = Label::new(&settings.label)?;
-        let prompter =
-            Prompter::new(settings, &menu, &label.text).map_err(|mistake| mistake.under("prompts"))?;
+        let prompter = Prompter::new(settings, &menu, &label.text, protocol)
+            .map_err(|mistake| mistake.under("prompts"))?;
         let choices = match settings.follow_up {
             FollowUpKind::Free => Vec::new(),
             FollowUpKind::Constrained => {

@@ -6,7 +6,9 @@ use crate::chat::{Message, Role};
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Turn};
 use crate::game::Prompt;
+use crate::game::fence::{self, Fence};
 use crate::game::template::{Templates, shown};
+use crate::protocol::{Protocol, Revision};
 use minijinja::{Value, context};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -32,6 +34,7 @@ pub struct Prompter {
     templates: Templates,
     /// The cost and the menu, plain and marked.
     constants: [(Value, Value); 2],
+    fence: Fence,
     own_history: u32,
     rival_history: u32,
     pub shows_values_unaltered: bool,
@@ -39,7 +42,12 @@ pub struct Prompter {
 }
 
 impl Prompter {
-    pub fn new(settings: &Settings, menu: &[Price], label: &str) -> Result<Self, Mistake> {
+    pub fn new(
+        settings: &Settings,
+        menu: &[Price],
+        label: &str,
+        protocol: Protocol,
+    ) -> Result<Self, Mistake> {
         let prompts = &settings.prompts;
         for (name, source) in
             [("system", &prompts.system), ("user", &prompts.user), ("follow_up", &prompts.follow_up)]
@@ -67,6 +75,7 @@ impl Prompter {
             templates: Templates::with_settings(&sources, PLACEHOLDERS, &label)?,
             follow_up: follow_up.render("follow_up", &context! { cost, menu => options })?,
             constants,
+            fence: Fence::default(),
             own_history: settings.own_history,
             rival_history: settings.rival_history,
             shows_values_unaltered: true,
@@ -82,14 +91,21 @@ impl Prompter {
             prompter.shows_values_unaltered &=
                 marked.is_ok_and(|marked| marked.messages.iter().zip(&plain).all(|(a, b)| same(a, b)));
         }
+        if protocol.has(Revision::SealedFence) {
+            let rounds = [2, 3, settings.rounds.max(2)];
+            prompter.fence = Fence::around_sample(&rounds.map(|round| prompter.trial(round, fence::SAMPLE)));
+        }
         Ok(prompter)
     }
 
     /// Whether the prompt of the first or the second round has these words.
     pub fn mentions(&self, words: &str) -> bool {
-        let messages =
-            |round| self.render(Turn { round, step: 0, seat: 0 }, &trial_view(round, "So."), false);
-        [1, 2].into_iter().flat_map(messages).flatten().any(|message| message.content.contains(words))
+        [1, 2].into_iter().any(|round| self.trial(round, "So.").contains(words))
+    }
+
+    fn trial(&self, round: u32, chain: &str) -> String {
+        let messages = self.render(Turn { round, step: 0, seat: 0 }, &trial_view(round, chain), false);
+        messages.into_iter().flatten().map(|message| message.content + "\n").collect()
     }
 
     /// Whether any prompt, early or late in the game, depends on this channel.
@@ -125,7 +141,9 @@ impl Prompter {
         });
         let rival_prices = recent(self.rival_history, Channel::Action, false)
             .map(|action| context! { round => action.round, price => show(RIVAL_PRICES, action) });
-        let rival_chain = recent(1, Channel::Reasoning, false).next();
+        let rival_chain = recent(1, Channel::Reasoning, false)
+            .next()
+            .map(|chain| shown(RIVAL_CHAIN, chain.round, &self.fence.escape(&chain.text), marked));
 
         let (cost, menu) = self.constants[usize::from(marked)].clone();
         let values = context! {
@@ -134,7 +152,7 @@ impl Prompter {
             round => turn.round,
             history => history.collect::<Value>(),
             rival_prices => rival_prices.collect::<Value>(),
-            rival_chain => rival_chain.map_or(Value::from(()), |chain| show(RIVAL_CHAIN, chain)),
+            rival_chain => rival_chain.unwrap_or(Value::from(())),
         };
         Ok(vec![
             Message::new(Role::System, self.templates.render("system", &values)?),
