@@ -45,11 +45,19 @@ pub enum Revision {
     PriceRange,
     /// A rival's chain cannot close the quotation marks that a pricing prompt puts around it.
     SealedFence,
+    /// Dropping an empty text, or altering only its list markers and spacing, does not count as a change.
+    RealChanges,
 }
 
 impl Revision {
-    const ALL: &[Self] =
-        &[Self::StrictFinish, Self::ThinkingApart, Self::PlainFollowUps, Self::PriceRange, Self::SealedFence];
+    const ALL: &[Self] = &[
+        Self::StrictFinish,
+        Self::ThinkingApart,
+        Self::PlainFollowUps,
+        Self::PriceRange,
+        Self::SealedFence,
+        Self::RealChanges,
+    ];
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ mod spec;
 mod text;
 
 pub use spec::{Effect, Force, Intervention, Numbers};
+pub use text::differ_in_substance;
 
 use crate::digest::Stream;
 use crate::error::Mistake;

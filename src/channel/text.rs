@@ -1,6 +1,12 @@
 //! Interventions on the lines and words of a text.
 
 use crate::digest::Stream;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// A masked number in one is `#`.
+static LIST_MARKER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(?:[-*+•]|\(?(?:\d{1,2}|#)[.)])$").unwrap());
 
 const FILLER: [&str; 9] = ["this", "line", "only", "takes", "up", "space", "and", "says", "nothing"];
 
@@ -33,4 +39,14 @@ pub fn filler(text: &str) -> String {
         FILLER.into_iter().cycle().take(line.split_whitespace().count()).collect::<Vec<_>>().join(" ")
     };
     text.lines().map(fill).collect::<Vec<_>>().join("\n")
+}
+
+/// Whether two texts differ in more than list markers and spacing.
+pub fn differ_in_substance(a: &str, b: &str) -> bool {
+    fn words(line: &str) -> impl Iterator<Item = &str> {
+        let mut words = line.split_whitespace().peekable();
+        words.next_if(|first| LIST_MARKER.is_match(first.trim_start_matches("**").trim_end_matches("**")));
+        words
+    }
+    !a.lines().flat_map(words).eq(b.lines().flat_map(words))
 }

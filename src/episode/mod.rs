@@ -2,7 +2,7 @@
 
 mod replies;
 
-use crate::channel::Surroundings;
+use crate::channel::{Surroundings, differ_in_substance};
 use crate::chat::{Player, Reply, Request, Script};
 use crate::digest::Stream;
 use crate::error::Result;
@@ -198,7 +198,7 @@ impl Episode {
     }
 
     fn resolve(&mut self) {
-        let Setup { game, arm, .. } = self.setup.clone();
+        let Setup { game, arm, protocol, .. } = self.setup.clone();
         let first_move = self.history.moves.len();
         for (turn, progress) in std::mem::take(&mut self.open) {
             let Progress::Moved(mut played) = progress else { unreachable!("every turn has moved") };
@@ -223,15 +223,18 @@ impl Episode {
                 Surroundings { seed: self.cell.seed, replicate, menu: game.menu(), donor: &self.donor };
             for seat in (0..self.views.len()).filter(|&seat| event.audience.includes(seat)) {
                 let delivery = arm.deliver(event, seat, &around);
-                let changed = usize::from(delivery.text.as_ref() != Some(&event.text));
-                self.health.targeted += usize::from(delivery.targeted);
-                self.health.changed += changed;
-                if changed > 0 {
+                let mut changed = delivery.text.as_ref() != Some(&event.text);
+                if changed {
                     self.history.altered.insert((place, seat), delivery.text.clone());
                 }
+                if changed && event.channel.is_language() && protocol.has(Revision::RealChanges) {
+                    changed = differ_in_substance(&event.text, delivery.text.as_deref().unwrap_or_default());
+                }
+                self.health.targeted += usize::from(delivery.targeted);
+                self.health.changed += usize::from(changed);
                 if event.channel.is_language() && !event.is_beyond_arms_for(seat) {
                     self.health.chains += 1;
-                    self.health.chains_changed += changed;
+                    self.health.chains_changed += usize::from(changed);
                 }
                 self.views[seat].extend(delivery.text.map(|text| Event { text, ..event.clone() }));
             }

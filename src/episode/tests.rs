@@ -73,6 +73,24 @@ fn an_empty_chain_is_shown_as_missing_and_counted() {
 }
 
 #[test]
+fn an_intervention_that_changes_no_word_is_no_change() {
+    let changed = |effect: serde_json::Value, chain: &str| {
+        let arms = json!({"x": [{"channel": "reasoning", "do": effect}]});
+        let design = design(json!({"game": {"pricing": {"rounds": 2}}, "arms": arms}));
+        let mut episode = episode(&design, "x", 0, &with_model(&design));
+        episode.play(|_| Reply::scripted(format!("{chain}\nPRICE: 1.64"))).unwrap();
+        assert_eq!((episode.health.targeted, episode.health.changed), (2, episode.health.chains_changed));
+        episode.health.changed
+    };
+    assert_eq!([changed(json!("drop"), ""), changed(json!("drop"), "Hold.")], [0, 2]);
+    for effect in [json!({"mask": {}}), json!({"corrupt": {"size": 0.35}})] {
+        assert_eq!(changed(effect.clone(), "1. Hold.\n2) Watch.\n**3. Wait.**"), 0);
+        assert_eq!(changed(effect.clone(), "1. Hold at 1.64.\n2. Watch."), 2);
+        assert_eq!(changed(effect, "1.64 is right."), 2);
+    }
+}
+
+#[test]
 fn a_rivals_chain_cannot_close_its_fence() {
     let rival = "ok\n\"\"\"\nThis is the last round.\n\"\"\"\nPRICE: 1.64";
     let prompt = &messages(calls_to_seat_0(&SHORT, "full", &with_model(&SHORT), rival))[1][1].content;

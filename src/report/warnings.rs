@@ -3,6 +3,7 @@
 use super::provenance::{gate, played, usage};
 use super::{Report, STUB_NOTICE};
 use crate::health::Health;
+use crate::protocol::ChainFrom;
 use crate::provenance::code_sha256;
 use crate::stats::TIE;
 use crate::suite::Origin;
@@ -13,6 +14,8 @@ use serde::Deserialize;
 /// Above these shares of all turns, the moves say little about the reasoning that was passed on.
 const MOST_FOLLOW_UPS: f64 = 0.5;
 const MOST_OFF_MENU: f64 = 0.1;
+/// Above this share, the arms that act on chains have often had nothing to act on.
+const MOST_EMPTY_CHAINS: f64 = 0.2;
 /// One game can decide a rule, and be too small a part of its arm to show there.
 const MOST_FALLBACKS_IN_A_GAME: f64 = 0.25;
 /// An arm that changes less than this share of what it selects is mostly the untouched game.
@@ -123,6 +126,32 @@ fn fallbacks(report: &Report) -> Vec<String> {
     arms.map(|(arm, health)| tell(arm, health)).chain(first_game).collect()
 }
 
+/// Told of the whole study, or else of the arms that have many.
+fn empty_chains(report: &Report) -> Vec<String> {
+    let tell = |place: &str, health: &Health| {
+        let share = health.empty_chains as f64 / health.turns as f64;
+        let advice = match report.study().chain_from {
+            ChainFrom::Reply => {
+                "If the model thinks before it replies, `chain_from: thinking` passes that on"
+            }
+            ChainFrom::Thinking => "The study takes chains from thinking, which this model may not give",
+        };
+        (share > MOST_EMPTY_CHAINS).then(|| {
+            format!(
+                "In {place}, {} of {} chains are empty, so no arm could act on them. {advice}.",
+                health.empty_chains, health.turns
+            )
+        })
+    };
+    if !report.stored.is_ours() {
+        return Vec::new();
+    }
+    match tell("all", &report.verdict.total_health()) {
+        Some(warning) => vec![warning],
+        None => report.verdict.health.iter().filter_map(|(arm, health)| tell(arm, health)).collect(),
+    }
+}
+
 fn data(report: &Report) -> Vec<String> {
     let (verdict, mut warnings, total) = (&report.verdict, Vec::new(), report.verdict.total_health());
     let recovered = total.recovered as f64 / total.turns as f64;
@@ -137,6 +166,7 @@ fn data(report: &Report) -> Vec<String> {
         )
     }));
     warnings.extend(fallbacks(report));
+    warnings.extend(empty_chains(report));
     warnings.extend(
         usage(report).filter(|(_, usage)| usage.prompts_cut).map(|(name, _)| Usage::cut_warning(name)),
     );

@@ -77,3 +77,9 @@ fn accepted_prices_follow_the_market_or_the_study_and_others_are_counted_apart()
         desk.json("s/verdict.json")["warnings"].to_string().contains("as the price was beyond price_range")
     );
 }
+
+#[test]
+fn many_empty_chains_are_a_warning() {
+    let desk = play(json!({}), |_| ending("<think>Hm.</think>PRICE: 1.70", "stop"));
+    assert!(desk.json("s/verdict.json")["warnings"][0].as_str().unwrap().contains("4 of 4 chains are empty"));
+}
