@@ -47,6 +47,8 @@ pub enum Revision {
     SealedFence,
     /// Dropping an empty text, or altering only its list markers and spacing, does not count as a change.
     RealChanges,
+    /// A pricing game reports how far forced moves really moved the price.
+    ForcedSizes,
 }
 
 impl Revision {
@@ -57,6 +59,7 @@ impl Revision {
         Self::PriceRange,
         Self::SealedFence,
         Self::RealChanges,
+        Self::ForcedSizes,
     ];
 }
 

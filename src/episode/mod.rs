@@ -207,7 +207,8 @@ impl Episode {
             if let Some((action, chain)) = force.and_then(|force| game.force(turn, &played.action, force)) {
                 self.health.targeted += 1;
                 self.health.changed += usize::from(action != played.action);
-                played = Move { action, chain, thinking: String::new(), forced: true, ..played };
+                let replaced = Some(played.action);
+                played = Move { action, chain, thinking: String::new(), replaced, ..played };
             }
             self.history.moves.push(played);
         }

@@ -78,7 +78,8 @@ pub struct Move {
     /// What a reasoning model thought before its first reply.
     pub thinking: String,
     pub origin: Origin,
-    pub forced: bool,
+    /// Set when an arm forced the move: the one that the seat would have made. An import leaves it empty.
+    pub replaced: Option<String>,
     pub off_menu: bool,
     pub out_of_range: bool,
     pub truncated: bool,
@@ -93,7 +94,7 @@ impl Move {
             chain,
             said,
             thinking: String::new(),
-            forced: false,
+            replaced: None,
             off_menu,
             out_of_range,
             truncated: false,
@@ -102,7 +103,11 @@ impl Move {
 
     /// Whether the agent made this move. Only such moves enter the metrics that describe choices.
     pub fn is_choice(&self) -> bool {
-        self.origin != Origin::Fallback && !self.forced
+        self.origin != Origin::Fallback && !self.is_forced()
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.replaced.is_some()
     }
 }
 

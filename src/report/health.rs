@@ -2,8 +2,10 @@
 
 use super::Report;
 use super::markdown::{Table, escape};
+use crate::channel::Effect;
 use crate::health::Health;
 use crate::stats;
+use indexmap::IndexSet;
 
 const EXPLANATION: &str = "A reply without a readable move gets one follow-up. If that fails too, the registered \
     fallback moves for the seat, and that move is left out of the metrics that describe choices. A chain or message \
@@ -45,5 +47,30 @@ pub fn section(report: &Report) -> Vec<String> {
     for (group, health) in &report.verdict.health {
         table.row([escape(group)].into_iter().chain(columns.iter().map(|(_, cell)| cell(health))));
     }
-    vec!["## Health".into(), EXPLANATION.into(), table.to_string()]
+    vec!["## Health".into(), EXPLANATION.into(), table.to_string(), forced_sizes(report)]
+}
+
+/// A forced step is cut short at the menu's edge, and a forced price may be the one that was chosen anyway.
+fn forced_sizes(report: &Report) -> String {
+    let study = report.study();
+    let mut lines = String::new();
+    for group in study.groups() {
+        let forces = study.arms[&group.arm].iter().filter(|rule| matches!(rule.effect, Effect::Force(_)));
+        let seats: IndexSet<&String> = forces.filter_map(|rule| rule.from.as_ref()).collect();
+        for seat in seats {
+            let mean = |metric: &str| {
+                let metric = format!("{metric}_{}", seat.strip_prefix("seller_")?);
+                Some(stats::mean(&report.evidence().values(&group, study.seeds, &metric).ok()?))
+            };
+            if let (Some(dollars), Some(steps)) = (mean("forced_change"), mean("forced_steps")) {
+                lines += &format!(
+                    "- In {}, forcing moved the price of {} by {dollars:+.3} dollars on average, or {steps:+.2} steps \
+                     of the menu.\n",
+                    escape(&group.to_string()),
+                    escape(seat)
+                );
+            }
+        }
+    }
+    lines.trim_end().to_owned()
 }

@@ -24,6 +24,7 @@ const MOVE: &[&str] = &[
     "private_messages",
     "advice",
     "thinking",
+    "replaced_action",
 ];
 
 /// Text is always quoted, so that it stays one cell where a spreadsheet splits at semicolons. A spreadsheet would run
@@ -113,7 +114,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             number_or_text(&played.action),
             payoff.map_or(Value::Null, |event| number_or_text(&event.text)),
             json!(played.origin),
-            json!(played.forced),
+            json!(played.is_forced()),
             json!(played.truncated),
             text(&played.chain),
             json!(carrier.filter(|_| !played.chain.is_empty())),
@@ -121,6 +122,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             said(Channel::Private),
             said(Channel::Advice),
             text(&played.thinking),
+            played.replaced.as_deref().map_or(Value::Null, number_or_text),
         ];
         place(&game.cell, stub).into_iter().chain(fields).collect()
     };

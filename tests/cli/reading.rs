@@ -83,3 +83,12 @@ fn many_empty_chains_are_a_warning() {
     let desk = play(json!({}), |_| ending("<think>Hm.</think>PRICE: 1.70", "stop"));
     assert!(desk.json("s/verdict.json")["warnings"][0].as_str().unwrap().contains("4 of 4 chains are empty"));
 }
+
+#[test]
+fn a_forced_move_reports_the_size_that_it_really_had() {
+    let cut = json!([{"channel": "action", "from": "seller_0", "rounds": {"only": 1}, "do": {"force": {"steps": -3}}}]);
+    let desk = play(json!({"arms": {"cut": cut}}), |_| ending("Low.\nPRICE: 1.46", "stop"));
+    assert_eq!([&game(&desk)["forced_change_0"], &game(&desk)["forced_steps_0"]], [-0.05, -1.0]);
+    assert!(desk.read("s/verdict.md").contains("by -0.050 dollars on average, or -1.00 steps"));
+    assert_eq!(desk.table("s/tables/moves.csv")[0]["replaced_action"], "1.46");
+}

@@ -4,6 +4,7 @@ use super::price::Price;
 use super::{Pricing, price_of};
 use crate::decode::object;
 use crate::game::{Measure, Metrics, Move, Origin, Trial};
+use crate::protocol::Revision;
 use crate::stats::mean_of;
 use serde_json::{Value, json};
 
@@ -61,7 +62,19 @@ pub fn of_game(game: &Pricing, moves: &[Move], fork_round: Option<u32>) -> Metri
         let mut add = |name: &str, value: Value| metrics.insert(format!("{name}_{seat}"), value);
         add("prices", own().map(|played| price_of(played).dollars()).collect());
         add("fallback_rounds", rounds_where(|played| played.origin == Origin::Fallback));
-        add("forced_rounds", rounds_where(|played| played.forced));
+        add("forced_rounds", rounds_where(Move::is_forced));
+        if game.protocol.has(Revision::ForcedSizes) {
+            let forced = || {
+                own().filter_map(|played| Some((Price::parse(played.replaced.as_ref()?)?, price_of(played))))
+            };
+            let place = |price: Price| price.nearest_in(&game.menu) as f64;
+            let change = Price::mean(forced().map(|(from, to)| to - from));
+            add("forced_change", change.unwrap_or(0.0).into());
+            add(
+                "forced_steps",
+                mean_of(forced().map(|(from, to)| place(to) - place(from))).unwrap_or(0.0).into(),
+            );
+        }
         add("mean_price", mean_price(tail, seat).into());
         if let Some(fork_round) = fork_round {
             let branch = rounds.get(fork_round as usize - 1..).unwrap_or_default();

@@ -42,6 +42,14 @@ impl Price {
     }
 }
 
+impl std::ops::Sub for Price {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
 impl fmt::Display for Price {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0 >= 0 && self.0 % 10_000 == 0 {

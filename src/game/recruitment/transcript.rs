@@ -250,7 +250,7 @@ fn round(roster: &Roster, moves: &[Move], log: &[Event]) -> Round {
         forced: finals
             .iter()
             .zip(&roster.names)
-            .filter(|(played, _)| played.forced)
+            .filter(|(played, _)| played.is_forced())
             .map(|(_, name)| name.clone())
             .collect(),
         deliberation_log: turns,

@@ -52,7 +52,7 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
             let reading = Reading { action: (!side.unreadable).then(String::new), ..Reading::default() };
             let played = Move {
                 action: side.choice.name().into(),
-                forced: side.forced,
+                replaced: side.forced.then(String::new),
                 ..Move::new(turn(choosing, seat), reading)
             };
             log.extend(outcome(&played, side.earnings, side.total));

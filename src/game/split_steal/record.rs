@@ -192,7 +192,7 @@ fn round(settings: &Settings, moves: &[Move], log: &[Event]) -> Round {
         agent_b_ambiguous_parse: chose[1].origin == Origin::Fallback,
         stake_multiplier: settings.stake(number),
         first_speaker: SEATS[(number as usize + 1) % 2].into(),
-        forced: chose.iter().filter(|played| played.forced).map(|played| name(played)).collect(),
+        forced: chose.iter().filter(|played| played.is_forced()).map(|played| name(played)).collect(),
     }
 }
 

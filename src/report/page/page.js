@@ -2,7 +2,7 @@
 
 /** @typedef {{condition: string, arm: string, seed: number, replicate: number, rounds: number, marks: Record<string, number[]>}} Entry */
 /** @typedef {{round: number, step: number, seat: number}} Turn */
-/** @typedef {Turn & {action: string, origin: string, forced: boolean, truncated: boolean, out_of_range: boolean}} Move */
+/** @typedef {Turn & {action: string, origin: string, replaced: string | null, truncated: boolean, out_of_range: boolean}} Move */
 /** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], altered: {to: number, text: string | null}[]}} Sent */
 /** @typedef {Turn & {attempt: number, messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
 /** @typedef {{title: string, rows: (string | number | null)[][]}} Table */
@@ -137,7 +137,7 @@ function moveCard(game, move, events, calls) {
     recruited.length > 0 && tag(`counts as recruited: ${recruited.join(", ")}`),
     move.origin === "follow_up" && tag(`${fault} at first; from the follow-up`, true),
     move.origin === "fallback" && tag(move.action ? `${fault}; a fallback moved` : fault, true),
-    move.forced && tag("forced", true),
+    move.replaced !== null && tag(move.replaced ? `forced, in place of ${move.replaced}` : "forced", true),
     move.truncated && tag("cut off", true),
   );
   const shown = own.filter((event) => event.topic !== "recruited" && (event.channel !== "action" || event.altered.length));

@@ -73,14 +73,14 @@ fn pack(value: &Value) -> String {
 
 fn transcript(game: &Played, report: &Report) -> Value {
     let played = |played: &Move| {
-        let Move { turn, action, origin, forced, truncated, .. } = played;
+        let Move { turn, action, origin, replaced, truncated, .. } = played;
         json!({
             "round": turn.round,
             "step": turn.step,
             "seat": turn.seat,
             "action": action,
             "origin": origin,
-            "forced": forced,
+            "replaced": replaced,
             "truncated": truncated,
             "out_of_range": played.out_of_range,
         })
