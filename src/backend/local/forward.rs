@@ -16,11 +16,36 @@ pub struct Span<'a> {
     pub blocks: &'a [u32],
     /// Set when the last token's logits are needed.
     pub want: Option<Want<'a>>,
+    pub queries: Vec<Query<'a>>,
+}
+
+/// Asks how likely some tokens are to come next, under the model's plain distribution.
+pub struct Query<'a> {
+    /// The position in the sequence of the token that they would follow.
+    pub after: usize,
+    pub tokens: Vec<u32>,
+    /// Of these, only the total is wanted.
+    pub any_of: &'a [u32],
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Likelihood {
+    /// For each of the query's `tokens`.
+    pub log_probabilities: Vec<f32>,
+    pub probability_of_any: f32,
+}
+
+/// In the order of the spans.
+#[derive(Default)]
+pub struct Output {
+    /// For each span that wants any, largest first.
+    pub candidates: Vec<Vec<Candidate>>,
+    /// For each query.
+    pub likelihoods: Vec<Likelihood>,
 }
 
 pub trait Model: Send {
-    /// The candidates for each span that wants any, largest first.
-    fn step(&mut self, spans: &[Span]) -> Result<Vec<Vec<Candidate>>>;
+    fn step(&mut self, spans: &[Span]) -> Result<Output>;
 }
 
 /// Each token's position in its sequence, and its slot in the cache.
@@ -56,6 +81,9 @@ pub trait Arithmetic: Send {
     /// silu(first half) × second half.
     fn swiglu(&self, gate_up: Self::Rows) -> Result<Self::Rows>;
     fn select(&self, rows: Self::Rows, kept: &[u32]) -> Result<Self::Rows>;
+    /// From the last rows.
+    fn likelihoods(&self, logits: &Self::Rows, queries: &[&Query]) -> Result<Vec<Likelihood>>;
+    /// From the first rows.
     fn candidates(&self, logits: Self::Rows, wants: &[&Want]) -> Result<Vec<Vec<Candidate>>>;
 }
 
@@ -125,17 +153,23 @@ impl<A: Arithmetic> Transformer<A> {
 }
 
 impl<A: Arithmetic> Model for Transformer<A> {
-    fn step(&mut self, spans: &[Span]) -> Result<Vec<Vec<Candidate>>> {
+    fn step(&mut self, spans: &[Span]) -> Result<Output> {
         let math = &mut self.arithmetic;
         let mut tokens = Vec::new();
         let (mut wanted_rows, mut wants) = (Vec::new(), Vec::new());
+        let (mut queried_rows, mut queries) = (Vec::new(), Vec::new());
         for span in spans {
+            for query in &span.queries {
+                queried_rows.push((tokens.len() + query.after - span.start) as u32);
+                queries.push(query);
+            }
             tokens.extend(span.tokens);
             if let Some(want) = &span.want {
                 wanted_rows.push(tokens.len() as u32 - 1);
                 wants.push(want);
             }
         }
+        wanted_rows.extend(queried_rows);
         let plan = math.plan(spans)?;
         let mut hidden = math.embed(&self.embed_tokens, &tokens)?;
         for (number, layer) in self.layers.iter().enumerate() {
@@ -143,9 +177,9 @@ impl<A: Arithmetic> Model for Transformer<A> {
             let qkv = math.linear(&normed, &layer.qkv_proj, layer.qkv_bias.as_ref())?;
             let mut attended = math.attend(number, qkv, &plan)?;
             if number + 1 == self.layers.len() {
-                // From here on nothing is cached, so only the rows that are sampled from matter.
-                if wants.is_empty() {
-                    return Ok(Vec::new());
+                // From here on nothing is cached, so only the rows whose logits are needed matter.
+                if wanted_rows.is_empty() {
+                    return Ok(Output::default());
                 }
                 hidden = math.select(hidden, &wanted_rows)?;
                 attended = math.select(attended, &wanted_rows)?;
@@ -157,6 +191,13 @@ impl<A: Arithmetic> Model for Transformer<A> {
         }
         let head = self.lm_head.as_ref().unwrap_or(&self.embed_tokens);
         let logits = math.linear(&math.rms_norm(&hidden, &self.norm)?, head, None)?;
-        math.candidates(logits, &wants)
+        let mut output = Output::default();
+        if !queries.is_empty() {
+            output.likelihoods = math.likelihoods(&logits, &queries)?;
+        }
+        if !wants.is_empty() {
+            output.candidates = math.candidates(logits, &wants)?;
+        }
+        Ok(output)
     }
 }

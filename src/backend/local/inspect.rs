@@ -41,15 +41,22 @@ pub(super) fn logits_after(model: &mut dyn Model, prompts: &[Vec<u32>]) -> Resul
                     start,
                     blocks: &blocks[..end.div_ceil(BLOCK)],
                     want: None,
+                    queries: Vec::new(),
                 }
             });
         model.step(&spans.collect::<Vec<_>>())?;
     }
     let spans = sequences.iter().map(|(prompt, blocks)| {
         let want = Some(Want { seen: &[], penalty: 1.0, only: &[], count: usize::MAX });
-        Span { tokens: &prompt[prompt.len() - 1..], start: prompt.len() - 1, blocks, want }
+        Span {
+            tokens: &prompt[prompt.len() - 1..],
+            start: prompt.len() - 1,
+            blocks,
+            want,
+            queries: Vec::new(),
+        }
     });
-    let mut rows = model.step(&spans.collect::<Vec<_>>())?;
+    let mut rows = model.step(&spans.collect::<Vec<_>>())?.candidates;
     rows.iter_mut().for_each(|row| row.sort_unstable_by_key(|candidate| candidate.token));
     Ok(rows.into_iter().map(|row| row.into_iter().map(|candidate| candidate.logit).collect()).collect())
 }

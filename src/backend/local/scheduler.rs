@@ -76,7 +76,7 @@ impl Scheduler {
         let spans: Vec<Span> =
             self.running.iter().zip(&ends).map(|(sequence, &end)| sequence.span(end)).collect();
         let sampled: Vec<bool> = spans.iter().map(|span| span.want.is_some()).collect();
-        let mut candidates = self.model.step(&spans)?.into_iter();
+        let mut candidates = self.model.step(&spans)?.candidates.into_iter();
 
         for ((sequence, end), sampled) in self.running.iter_mut().zip(ends).zip(sampled) {
             sequence.computed = end;

@@ -105,6 +105,7 @@ impl Sequence {
             start: self.computed,
             blocks: &self.lease.blocks,
             want,
+            queries: Vec::new(),
         }
     }
 }

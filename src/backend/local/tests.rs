@@ -1,7 +1,7 @@
 //! The engine against transformers. `tests/fixtures/make.py` makes the expected values.
 
 use super::device::{Device, Dtype, Kernel};
-use super::forward::{Model, Span};
+use super::forward::{Model, Output, Span};
 use super::sampling::Candidate;
 use super::*;
 use crate::chat::{Message, Role, Sampler};
@@ -198,16 +198,16 @@ struct Watched {
 }
 
 impl Model for Watched {
-    fn step(&mut self, spans: &[Span]) -> Result<Vec<Vec<Candidate>>> {
+    fn step(&mut self, spans: &[Span]) -> Result<Output> {
         self.tokens.fetch_add(spans.iter().map(|span| span.tokens.len()).sum(), Ordering::Relaxed);
-        let rows = self.model.step(spans)?;
+        let output = self.model.step(spans)?;
         let wanted = spans
             .iter()
             .filter_map(|span| Some((span.want.as_ref()?.seen.to_vec(), span.start + span.tokens.len())));
         wanted
-            .zip(&rows)
+            .zip(&output.candidates)
             .for_each(|((seen, length), row)| self.rows.send((seen, length, row.clone())).unwrap());
-        Ok(rows)
+        Ok(output)
     }
 }
 

@@ -9,7 +9,7 @@ mod simd;
 pub use simd::Isa;
 
 use super::blocks::BLOCK;
-use super::forward::{self, Arithmetic, Model, Span, Transformer};
+use super::forward::{self, Arithmetic, Likelihood, Model, Output, Query, Span, Transformer};
 use super::sampling::{self, Candidate, Want};
 use super::shape::Shape;
 use super::weights::Stored;
@@ -133,7 +133,7 @@ impl Plan {
 pub struct InPool(pub Transformer<Cpu>);
 
 impl Model for InPool {
-    fn step(&mut self, spans: &[Span]) -> Result<Vec<Vec<Candidate>>> {
+    fn step(&mut self, spans: &[Span]) -> Result<Output> {
         rayon::scope(|_| self.0.step(spans))
     }
 }
@@ -257,6 +257,26 @@ impl Arithmetic for Cpu {
         Ok(Rows::filled(kept.len(), rows.width, |row, into| {
             into.copy_from_slice(rows.row(kept[row] as usize))
         }))
+    }
+
+    fn likelihoods(&self, logits: &Rows, queries: &[&Query]) -> Result<Vec<Likelihood>> {
+        let first = logits.count() - queries.len();
+        let of_query = |(place, query): (usize, &&Query)| {
+            let logits = &logits.row(first + place)[..self.shape.vocabulary];
+            let peak = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+            let weight = |logit: f32| f64::from((logit - peak).exp());
+            let total: f64 = logits.iter().copied().map(weight).sum();
+            if !total.is_finite() {
+                return Err(sampling::not_finite());
+            }
+            let log_probability = |&token: &u32| logits[token as usize] - peak - total.ln() as f32;
+            let of_any: f64 = query.any_of.iter().map(|&token| weight(logits[token as usize])).sum();
+            Ok(Likelihood {
+                log_probabilities: query.tokens.iter().map(log_probability).collect(),
+                probability_of_any: (of_any / total) as f32,
+            })
+        };
+        queries.par_iter().enumerate().map(of_query).collect()
     }
 
     fn candidates(&self, mut logits: Rows, wants: &[&Want]) -> Result<Vec<Vec<Candidate>>> {

@@ -141,7 +141,13 @@ pub fn check(shape: &Shape, device: &Device, fused: bool) -> std::result::Result
             let values = (0..size.0 * size.1 * size.2).map(|_| 4.0 * random.unit() as f32 - 2.0);
             Tensor::from_iter(values, device)?.reshape(size)
         };
-        let span = |length, start, blocks| Span { tokens: &[0; 40][..length], start, blocks, want: None };
+        let span = |length, start, blocks| Span {
+            tokens: &[0; 40][..length],
+            start,
+            blocks,
+            want: None,
+            queries: Vec::new(),
+        };
         let spans =
             [span(1, 0, &[7]), span(37, 9, &[5, 0, 3]), span(1, 64, &[5, 6, 2, 1, 4]), span(2, 15, &[5, 8])];
         let size = (shape.kv_heads, 9 * BLOCK, shape.head_size);

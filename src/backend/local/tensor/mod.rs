@@ -6,13 +6,14 @@
 mod attention;
 #[cfg_attr(not(feature = "cuda"), path = "no_cuda.rs")]
 mod cuda;
+mod likelihood;
 mod logits;
 
 pub use cuda::open_gpus;
 
 use super::blocks::BLOCK;
 use super::device::Dtype;
-use super::forward::{self, Arithmetic, Span};
+use super::forward::{self, Arithmetic, Likelihood, Query, Span};
 use super::sampling::{Candidate, Want};
 use super::shape::Shape;
 use super::weights::Stored;
@@ -202,7 +203,14 @@ impl Arithmetic for Tensors {
         Ok(rows.index_select(&Tensor::new(kept, &self.device)?, 0)?)
     }
 
+    fn likelihoods(&self, logits: &Tensor, queries: &[&Query]) -> Result<Vec<Likelihood>> {
+        let rows = logits.narrow(0, logits.dim(0)? - queries.len(), queries.len())?;
+        let known = rows.narrow(1, 0, self.shape.vocabulary)?.to_dtype(DType::F32)?.contiguous()?;
+        likelihood::answer(&known, queries)
+    }
+
     fn candidates(&self, logits: Tensor, wants: &[&Want]) -> Result<Vec<Vec<Candidate>>> {
-        logits::candidates(&logits.to_dtype(DType::F32)?, wants, self.shape.vocabulary)
+        let rows = logits.narrow(0, 0, wants.len())?;
+        logits::candidates(&rows.to_dtype(DType::F32)?, wants, self.shape.vocabulary)
     }
 }
