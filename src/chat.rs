@@ -2,6 +2,7 @@
 
 use crate::digest;
 use crate::error::Mistake;
+use crate::scoring::{Scores, Scoring};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -94,6 +95,8 @@ pub struct Request {
     /// When not empty, the reply must be one of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scoring: Option<Scoring>,
     /// The structured output to ask of a server, as OpenAI's API spells it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_format: Option<Value>,
@@ -116,6 +119,7 @@ impl Request {
             sampler,
             call_seed,
             choices: Vec::new(),
+            scoring: None,
             response_format: None,
             script: None,
             sets_thinking_apart: false,
@@ -147,6 +151,9 @@ pub struct Reply {
     /// The reply closed a block of thinking that it had not opened.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub thinking_opened_by_template: bool,
+    /// Set when the request asked for scoring.
+    #[serde(flatten)]
+    pub scores: Option<Scores>,
     /// As the server reported it, in its own currency.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,

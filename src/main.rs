@@ -30,6 +30,7 @@ mod provenance;
 mod publish;
 mod report;
 mod runner;
+mod scoring;
 mod sources;
 mod stats;
 mod study;

@@ -13,6 +13,8 @@ struct Parts<'a> {
     said: Vec<&'a str>,
     /// A block was closed that the text did not open, so the chat template did.
     has_lone_close: bool,
+    /// The name of the block that the text ends in.
+    unclosed: Option<&'a str>,
 }
 
 /// `opened` names the block that the chat template has opened, where that is known.
@@ -43,7 +45,19 @@ fn split<'a>(text: &'a str, opened: Option<&'a str>) -> Parts<'a> {
         start = tag.get_match().end();
     }
     if open.is_some() { &mut parts.thoughts } else { &mut parts.said }.push(&text[start..]);
+    parts.unclosed = open;
     parts
+}
+
+/// Where the text's last stretch outside thinking starts. `None` while it is still thinking.
+pub fn answer_start(text: &str, opened: Option<&str>) -> Option<usize> {
+    let parts = split(text, opened);
+    parts.said.last().filter(|_| parts.unclosed.is_none()).map(|last| text.len() - last.len())
+}
+
+/// The text, with the block that it ends in closed.
+pub fn closed(text: &str, opened: Option<&str>) -> String {
+    split(text, opened).unclosed.map_or(text.to_owned(), |name| format!("{text}\n</{name}>\n\n"))
 }
 
 /// The block that a rendered prompt leaves open for the model to go on in.

@@ -5,6 +5,7 @@ use crate::backend::Backend;
 use crate::backend::local::{self, Engine, Options, Placement};
 use crate::chat::{Message, Request, Sampler};
 use crate::error::{Error, Result};
+use crate::scoring::Scoring;
 use crate::sources::Sources;
 use serde::Deserialize;
 use serde_json::json;
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// JSON rows with `messages`, `sampler` and `wave`. A wave starts when the one before it has ended
+    /// JSON rows with `messages`, `sampler`, `scoring` and `wave`. A wave starts when the one before it has ended
     requests: PathBuf,
     #[arg(long)]
     model: String,
@@ -35,6 +36,7 @@ struct Row {
     sampler: Sampler,
     #[serde(default)]
     call_seed: u32,
+    scoring: Option<Scoring>,
     #[serde(default)]
     wave: u32,
 }
@@ -59,9 +61,9 @@ pub fn command(args: &Args, console: &Console) -> Result<()> {
     let (mut replies, mut seconds, mut submitted) = (HashMap::new(), Vec::new(), 0);
     for wave in rows.chunk_by(|a, b| a.wave == b.wave) {
         let started = Instant::now();
-        for Row { messages, sampler, call_seed, .. } in wave {
+        for Row { messages, sampler, call_seed, scoring, .. } in wave {
             let request = Request::new("".into(), messages.clone(), *sampler, *call_seed);
-            engine.submit(submitted, &request)?;
+            engine.submit(submitted, &Request { scoring: scoring.clone(), ..request })?;
             submitted += 1;
         }
         while replies.len() < submitted {

@@ -27,6 +27,14 @@ pub struct Lease {
     prefix: u64,
 }
 
+impl Lease {
+    /// Whether its sequence may write from position `from` on, up to a length of `longest`. A block that others may
+    /// share is never written again.
+    pub fn allows(&self, from: usize, longest: usize) -> bool {
+        self.published * BLOCK <= from && longest <= (self.blocks.len() + self.promised) * BLOCK
+    }
+}
+
 #[derive(Default)]
 pub struct Pool {
     capacity: usize,
@@ -74,15 +82,15 @@ impl Pool {
         Some(lease)
     }
 
-    /// Makes room for `tokens`, and offers its full blocks to other sequences. They may share them in the
-    /// same step, because each layer writes all its keys before it reads any.
-    pub fn extend(&mut self, lease: &mut Lease, tokens: &[u32]) {
-        while lease.blocks.len() * BLOCK < tokens.len() {
+    /// Makes room for `length` tokens, and offers the full blocks of `settled` to other sequences. They may share
+    /// them in the same step, because each layer writes all its keys before it reads any.
+    pub fn extend(&mut self, lease: &mut Lease, length: usize, settled: &[u32]) {
+        while lease.blocks.len() * BLOCK < length {
             lease.blocks.push(self.take());
             lease.promised -= 1;
             self.promised -= 1;
         }
-        for full in &tokens.as_chunks::<BLOCK>().0[lease.published..] {
+        for full in &settled.as_chunks::<BLOCK>().0[lease.published..] {
             let (content, block, number) =
                 ((lease.prefix, *full), lease.blocks[lease.published], self.tick());
             let &mut (holder, prefix) = self.known.entry(content).or_insert((block, number));

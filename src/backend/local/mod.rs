@@ -8,12 +8,14 @@ mod embedding;
 mod forward;
 pub mod hub;
 mod inspect;
+mod question;
 mod sampling;
 mod scheduler;
 mod sequence;
 mod shape;
 mod tensor;
 mod tokenizer;
+mod walk;
 mod weights;
 
 pub use checkpoint::{Checkpoint, Pin};
@@ -25,6 +27,7 @@ use super::{Backend, Notify, Ticket};
 use crate::chat::{Reply, Request};
 use crate::error::{Error, RESUMES, Result};
 use crate::thinking;
+use question::Question;
 use scheduler::Scheduler;
 use sequence::{Finished, Job};
 use std::collections::HashMap;
@@ -37,7 +40,7 @@ use tokenizer::ChatTokenizer;
 /// One copy of the model on each device, each with its own thread.
 pub struct Engine {
     identity: Arc<str>,
-    tokenizer: ChatTokenizer,
+    tokenizer: Arc<ChatTokenizer>,
     context: usize,
     workers: Vec<Worker>,
     assigned: HashMap<Ticket, Assignment>,
@@ -85,7 +88,7 @@ impl Engine {
         };
         Ok(Self {
             identity: checkpoint.pin.identity().into(),
-            tokenizer: checkpoint.tokenizer.clone(),
+            tokenizer: Arc::new(checkpoint.tokenizer.clone()),
             context: checkpoint.shape.context,
             workers: schedulers.into_iter().map(start).collect(),
             assigned: HashMap::new(),
@@ -125,7 +128,14 @@ impl Backend for Engine {
     fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
         let rendered = self.tokenizer.render(&request.messages)?;
         let prompt = self.tokenizer.encode_prompt(&rendered)?;
-        let (length, reply) = (prompt.len(), request.sampler.max_new_tokens as usize);
+        let opened = thinking::opened_by(&rendered);
+        let question = request.scoring.clone().map(|scoring| {
+            let (tokenizer, stops_at_label) = (self.tokenizer.clone(), !self.ignore_stop_tokens);
+            Arc::new(Question { tokenizer, prompt: rendered, scoring, stops_at_label })
+        });
+        let length = prompt.len();
+        let for_scoring = question.as_ref().map_or(0, |question| question.most_tokens());
+        let reply = request.sampler.max_new_tokens as usize + for_scoring;
         if length + reply > self.context {
             return Err(Error::input(format!(
                 "a prompt of {length} tokens and a reply of up to {reply} do not fit the model's context of {}. \
@@ -137,13 +147,19 @@ impl Backend for Engine {
             if self.ignore_stop_tokens { Vec::new() } else { self.tokenizer.stop_tokens.clone() };
         let choices = request.choices.iter().map(|choice| self.tokenizer.encode_reply(choice));
         let choices = choices.collect::<Result<_>>()?;
-        let job =
-            Job { ticket, prompt, sampler: request.sampler, seed: request.call_seed, stop_tokens, choices };
+        let job = Job {
+            ticket,
+            prompt,
+            sampler: request.sampler,
+            seed: request.call_seed,
+            stop_tokens,
+            choices,
+            question,
+        };
         let least_busy =
             (0..self.workers.len()).min_by_key(|&worker| self.workers[worker].open).ok_or_else(stopped)?;
         // A reply that is held to its choices is an answer, wherever the prompt left off.
         let sets_thinking_apart = request.sets_thinking_apart && request.choices.is_empty();
-        let opened = thinking::opened_by(&rendered);
         self.assigned.insert(ticket, Assignment { worker: least_busy, sets_thinking_apart, opened });
         self.workers[least_busy].open += 1;
         // A worker that has gone has left its reason for the next poll.
@@ -173,9 +189,13 @@ impl Backend for Engine {
                 text: self.tokenizer.decode(&done.tokens)?,
                 finish_reason: if done.stopped { Reply::STOP } else { Reply::LENGTH }.into(),
                 prompt_tokens: done.prompt_tokens as u32,
-                completion_tokens: done.tokens.len() as u32 + u32::from(done.stopped),
+                completion_tokens: done.completion_tokens as u32,
                 ..Reply::default()
             };
+            if let Some(answer) = done.answer {
+                reply.text.insert_str(0, &answer.text);
+                reply.scores = Some(answer.scores);
+            }
             if assignment.sets_thinking_apart {
                 thinking::set_apart(&mut reply, assignment.opened.as_deref());
             }

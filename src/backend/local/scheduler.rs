@@ -2,7 +2,6 @@
 
 use super::blocks::{BLOCK, Pool};
 use super::forward::{Model, Span};
-use super::sampling;
 use super::sequence::{Finished, Job, Sequence};
 use crate::error::{Error, Result};
 use std::collections::VecDeque;
@@ -20,7 +19,7 @@ pub struct Scheduler {
     pub limits: Limits,
     model: Box<dyn Model>,
     pool: Pool,
-    waiting: VecDeque<Job>,
+    waiting: VecDeque<Sequence>,
     running: Vec<Sequence>,
 }
 
@@ -36,7 +35,7 @@ impl Scheduler {
     }
 
     pub fn add(&mut self, job: Job) {
-        self.waiting.push_back(job);
+        self.waiting.push_back(Sequence::new(job));
     }
 
     pub fn is_idle(&self) -> bool {
@@ -44,21 +43,20 @@ impl Scheduler {
     }
 
     fn admit(&mut self) -> Result<bool> {
-        let Some(job) = self.waiting.front().filter(|_| self.running.len() < self.limits.batch) else {
+        let Some(next) = self.waiting.front_mut().filter(|_| self.running.len() < self.limits.batch) else {
             return Ok(false);
         };
-        // The last token is always computed, for its logits.
-        let Some(lease) = self.pool.lease(&job.prompt[..job.prompt.len() - 1], job.longest()) else {
+        if !next.admit(&mut self.pool) {
             if !self.running.is_empty() {
                 return Ok(false);
             }
-            let (needed, room) = (job.longest(), self.limits.cache_blocks * BLOCK);
+            let (needed, room) = (next.longest(), self.limits.cache_blocks * BLOCK);
             let message = format!(
                 "a call needs {needed} tokens of cache, and there is room for {room}. Raise --kv-cache-mb"
             );
             return Err(Error::input(message));
-        };
-        self.running.extend(self.waiting.pop_front().map(|job| Sequence::new(job, lease)));
+        }
+        self.running.extend(self.waiting.pop_front());
         Ok(true)
     }
 
@@ -69,35 +67,30 @@ impl Scheduler {
         while room > 0 && (ends.len() < self.running.len() || self.admit()?) {
             let sequence = &mut self.running[ends.len()];
             let end = sequence.tokens.len().min(sequence.computed + room);
-            self.pool.extend(&mut sequence.lease, &sequence.tokens[..end]);
+            sequence.make_room(&mut self.pool, end);
             room -= end - sequence.computed;
             ends.push(end);
         }
         let spans: Vec<Span> =
             self.running.iter().zip(&ends).map(|(sequence, &end)| sequence.span(end)).collect();
-        let sampled: Vec<bool> = spans.iter().map(|span| span.want.is_some()).collect();
-        let mut candidates = self.model.step(&spans)?.candidates.into_iter();
+        let output = self.model.step(&spans)?;
+        let (mut candidates, mut likelihoods) =
+            (output.candidates.into_iter(), output.likelihoods.into_iter());
+        for (sequence, end) in self.running.iter_mut().zip(ends) {
+            sequence.advance(end, &mut candidates, &mut likelihoods)?;
+        }
 
-        for ((sequence, end), sampled) in self.running.iter_mut().zip(ends).zip(sampled) {
-            sequence.computed = end;
-            if sampled {
-                let candidates = candidates.next().expect("the model answers every want");
-                let token = sampling::draw(&candidates, &sequence.job.sampler, sequence.random.unit());
-                sequence.push(token);
-                sequence.follow_choices();
+        let mut finished = Vec::new();
+        for mut sequence in
+            self.running.extract_if(.., |sequence| sequence.is_finished() || !sequence.fits_lease())
+        {
+            self.pool.release(std::mem::take(&mut sequence.lease));
+            if sequence.is_finished() {
+                finished.push(sequence.finish());
+            } else {
+                self.waiting.push_front(sequence);
             }
         }
-        let finish = |sequence: Sequence| {
-            let (stopped, reply) = (sequence.stopped(), sequence.reply());
-            let tokens = reply[..reply.len() - usize::from(stopped)].to_vec();
-            self.pool.release(sequence.lease);
-            Finished {
-                ticket: sequence.job.ticket,
-                prompt_tokens: sequence.job.prompt.len(),
-                tokens,
-                stopped,
-            }
-        };
-        Ok(self.running.extract_if(.., |sequence| sequence.is_finished()).map(finish).collect())
+        Ok(finished)
     }
 }

@@ -74,7 +74,15 @@ fn assert_logits_agree(
 fn job(checkpoint: &Checkpoint, ticket: Ticket, prompt: &[u32], sampler: Sampler) -> Job {
     let (stop_tokens, sampler) =
         (checkpoint.tokenizer.stop_tokens.clone(), Sampler { max_new_tokens: 24, ..sampler });
-    Job { ticket, prompt: prompt.to_vec(), sampler, seed: ticket as u32, stop_tokens, choices: Vec::new() }
+    Job {
+        ticket,
+        prompt: prompt.to_vec(),
+        sampler,
+        seed: ticket as u32,
+        stop_tokens,
+        choices: Vec::new(),
+        question: None,
+    }
 }
 
 fn finish(scheduler: &mut Scheduler, jobs: impl IntoIterator<Item = Job>) -> Vec<Finished> {

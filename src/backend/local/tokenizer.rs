@@ -6,7 +6,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, context};
 use serde_json::{Value, json};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use tokenizers::Tokenizer;
 
 /// Put inside a control token's spelling, this keeps it from being matched as one. The normalizer, which
@@ -20,6 +20,14 @@ pub struct ChatTokenizer {
     /// Each control token's spelling, plain and guarded.
     controls: Vec<(String, String)>,
     pub stop_tokens: Vec<u32>,
+    continuations: OnceLock<Continuations>,
+}
+
+/// The tokens that would run on from the end of a number, and of a word.
+#[derive(Clone)]
+struct Continuations {
+    of_number: Arc<[u32]>,
+    of_word: Arc<[u32]>,
 }
 
 fn token_text(token: &Value) -> Option<&str> {
@@ -79,7 +87,13 @@ impl ChatTokenizer {
         let template = template.ok_or("it has no chat template, so it is no chat model")?;
         let environment = environment(template, settings)
             .map_err(|error| format!("its chat template is faulty ({error})"))?;
-        Ok(Self { tokenizer: Arc::new(tokenizer), environment, controls, stop_tokens })
+        Ok(Self {
+            tokenizer: Arc::new(tokenizer),
+            environment,
+            controls,
+            stop_tokens,
+            continuations: OnceLock::new(),
+        })
     }
 
     pub fn vocabulary(&self) -> usize {
@@ -90,7 +104,7 @@ impl ChatTokenizer {
         self.environment.get_template("chat").expect("added at the start").source().to_owned()
     }
 
-    fn guard(&self, text: &str) -> String {
+    pub fn guard(&self, text: &str) -> String {
         self.controls.iter().fold(text.to_owned(), |text, (plain, guarded)| text.replace(plain, guarded))
     }
 
@@ -107,7 +121,7 @@ impl ChatTokenizer {
         )
     }
 
-    fn encode(&self, text: &str) -> Result<Vec<u32>> {
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let encoded = self.tokenizer.encode_fast(text, false);
         Ok(encoded
             .map_err(|error| Error::runtime(format!("the tokenizer failed: {error}")))?
@@ -129,6 +143,28 @@ impl ChatTokenizer {
     /// A whole reply, with the token that ends it.
     pub fn encode_reply(&self, text: &str) -> Result<Vec<u32>> {
         Ok([self.encode(&self.guard(text))?, vec![self.stop_tokens[0]]].concat())
+    }
+
+    /// The tokens that would make `text` a longer number or word.
+    pub fn continuations(&self, text: &str) -> Arc<[u32]> {
+        let all = self.continuations.get_or_init(|| self.find_continuations());
+        if text.ends_with(|c: char| c.is_ascii_digit()) { all.of_number.clone() } else { all.of_word.clone() }
+    }
+
+    fn find_continuations(&self) -> Continuations {
+        // Some decoders drop the space that opens a text, so each token is decoded after another.
+        let lead = self.encode("a").unwrap_or_default();
+        let skipped = self.decode(&lead).unwrap_or_default().chars().count();
+        let first_char = |token: u32| self.decode(&[&lead[..], &[token]].concat()).ok()?.chars().nth(skipped);
+        let firsts: Vec<Option<char>> = (0..self.vocabulary() as u32).map(first_char).collect();
+        let those = |is_wanted: fn(char) -> bool| {
+            (0..)
+                .zip(&firsts)
+                .filter(|(_, first)| first.is_some_and(is_wanted))
+                .map(|(token, _)| token)
+                .collect()
+        };
+        Continuations { of_number: those(|c| c.is_ascii_digit()), of_word: those(char::is_alphanumeric) }
     }
 
     pub fn decode(&self, tokens: &[u32]) -> Result<String> {
