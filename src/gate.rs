@@ -4,7 +4,8 @@ use crate::agents::Agents;
 use crate::chat::Reply;
 use crate::episode::{Call, Episode};
 use crate::error::Result;
-use crate::game::{Measure, Move};
+use crate::event::Turn;
+use crate::game::{Measure, Move, Origin};
 use crate::health::Health;
 use crate::journal::Journal;
 use crate::runner::{self, Observer};
@@ -57,8 +58,9 @@ pub fn subject(pilot: &Design, agents: &Agents) -> String {
         json!([setup.agents.iter().map(identity).collect::<Vec<_>>(), setup.samplers])
     };
     let line_ups: Vec<_> = pilot.study.cells(Seeds { count: 1, base: 0 }).iter().map(line_up).collect();
-    let Study { game, gate, .. } = &pilot.study;
-    digest::canonical(&(provenance::code_sha256(), line_ups, &agents.cast.understudy, game, gate))
+    let Study { game, gate, answer, chain_from, revisions, .. } = &pilot.study;
+    let protocol = (answer, chain_from, revisions);
+    digest::canonical(&(provenance::code_sha256(), line_ups, &agents.cast.understudy, game, gate, protocol))
 }
 
 /// Each model is judged on its own moves, so that no partner can carry it through.
@@ -93,11 +95,8 @@ impl Observer for Recorder<'_> {
             && game.follow_up(turn).is_some()
             && self.entrant(cell, turn.seat).is_some()
         {
-            let sample = Sample {
-                seat: game.seats()[turn.seat].clone(),
-                reply: reply.text.clone(),
-                read_as: game.read(turn, reply).action,
-            };
+            let sample =
+                Sample { seat: game.seats()[turn.seat].clone(), reply: reply.text.clone(), read_as: None };
             self.samples.insert((cell.seed, turn.step, turn.seat), sample);
         }
         self.inner.replied(cell, call, reply, fresh);
@@ -106,6 +105,13 @@ impl Observer for Recorder<'_> {
     fn finished(&mut self, episode: &Episode) -> Result<()> {
         let game = (self.condition(&episode.cell), episode.cell.seed);
         for played in &episode.history.moves {
+            let Turn { round, step, seat } = played.turn;
+            if game.0 == 0
+                && round == self.pilot.study.game.rounds()
+                && let Some(sample) = self.samples.get_mut(&(game.1, step, seat))
+            {
+                sample.read_as = (played.origin == Origin::FirstReply).then(|| played.action.clone());
+            }
             if let Some(entrant) = self.entrant(&episode.cell, played.turn.seat) {
                 self.moves.entry(entrant).or_default().entry(game).or_default().push(played.clone());
             }

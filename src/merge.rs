@@ -105,8 +105,12 @@ fn require_same_replies(sources: &[&Suite], stored: &Stored) -> Result<()> {
     for (number, source) in sources.iter().enumerate() {
         let mut conflict = None;
         Journal::scan(&source.path(JOURNAL), &stored.registration.registration_sha256, |call, _, head| {
-            let reply =
-                digest::canonical(&(&call.reply.text, &call.reply.reasoning, &call.reply.finish_reason));
+            let reply = digest::canonical(&(
+                &call.reply.text,
+                &call.reply.reasoning,
+                &call.reply.finish_reason,
+                &call.reply.scores,
+            ));
             let (earlier, other, line) =
                 replies.entry(call.key.clone()).or_insert((reply.clone(), number, head.rows));
             conflict =

@@ -143,6 +143,7 @@ pub fn rough_turn_seconds(design: &Design, agents: &mut Agents) -> Result<Option
     let Some(Call { mut request, .. }) = calls.into_iter().find(is_local) else { return Ok(None) };
     let reply_tokens = request.sampler.max_new_tokens.min(REPLY_TOKENS);
     request.sampler = Sampler { max_new_tokens: 1, ..request.sampler };
+    request.scoring = None;
     let backend =
         agents.backends.iter_mut().find(|backend| backend.serves(&request)).expect("its model was started");
     let started = Instant::now();

@@ -8,17 +8,34 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Protocol {
+    pub answer: Answer,
     pub chain_from: ChainFrom,
     pub revisions: Revisions,
 }
 
 impl Protocol {
     /// As the first release played.
-    pub const FIRST: Self = Self { chain_from: ChainFrom::Reply, revisions: Revisions(0) };
+    pub const FIRST: Self =
+        Self { answer: Answer::Text, chain_from: ChainFrom::Reply, revisions: Revisions(0) };
+
+    pub fn is_scored(self) -> bool {
+        self.answer == Answer::Scored
+    }
 
     pub fn has(self, revision: Revision) -> bool {
         self.revisions.has(revision)
     }
+}
+
+/// How a seat's move is got from it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// It is read from the reply's text
+    #[default]
+    Text,
+    /// It is drawn from a local model's probabilities for the options, after the text that it wrote
+    Scored,
 }
 
 /// Which of a model's words are its chain of reasoning, on which arms act.

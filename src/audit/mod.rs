@@ -7,6 +7,7 @@ mod verdict;
 pub use recompute::recompute;
 
 use crate::backend::local::Pin;
+use crate::chat::Reply;
 use crate::digest::{self, short};
 use crate::episode::Call;
 use crate::error::Result;
@@ -60,7 +61,7 @@ fn answer(name: &'static str, finding: Finding) -> Answer {
 pub struct Audit {
     pub answers: Vec<Answer>,
     /// Calls to local models, picked at random, with their stored replies' text.
-    pub sample: Vec<(Call, String)>,
+    pub sample: Vec<(Call, Reply)>,
 }
 
 /// The journal, with what the other checks need of each row.

@@ -2,6 +2,7 @@
 
 use super::{Answer, answer, failed, ok, unchecked};
 use crate::agents::Agents;
+use crate::chat::Reply;
 use crate::digest::short;
 use crate::episode::Call;
 use crate::error::Result;
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 /// `start` loads the models, and is not called for an empty sample.
 pub fn recompute(
-    sample: &[(Call, String)],
+    sample: &[(Call, Reply)],
     runs: &[Run],
     start: impl FnOnce() -> Result<Agents>,
 ) -> Result<Answer> {
@@ -39,7 +40,7 @@ pub fn recompute(
     let differing: Vec<&Call> = sample
         .iter()
         .enumerate()
-        .filter(|(ticket, (_, text))| replies[ticket].text != *text)
+        .filter(|(ticket, (_, stored))| replies[ticket] != *stored)
         .map(|(_, (call, _))| call)
         .collect();
     let tally =

@@ -2,6 +2,7 @@
 
 use super::{Finding, Scanned, failed, ok, question, unchecked};
 use crate::archive::{Archive, GAMES_AT_ONCE};
+use crate::chat::Reply;
 use crate::digest::{self, short};
 use crate::episode::Call;
 use crate::error::Result;
@@ -25,7 +26,7 @@ pub(super) fn check(
     stored: &Stored,
     runs: &[Run],
     scanned: &Scanned,
-    sample: (usize, &mut Vec<(Call, String)>),
+    sample: (usize, &mut Vec<(Call, Reply)>),
 ) -> Finding {
     if matches!(stored.origin, Origin::Python) {
         return unchecked("the original Python tool kept no calls");
@@ -76,7 +77,7 @@ fn replay(
     runs: &[Run],
     scanned: &Scanned,
     results: &Results,
-    (size, sample): (usize, &mut Vec<(Call, String)>),
+    (size, sample): (usize, &mut Vec<(Call, Reply)>),
 ) -> Result<Replay> {
     let mut replay = Replay { results: Results::new(), used: HashSet::new(), misquoted: None };
     let archive = Archive::new(suite, stored, runs, &scanned.journal)?;
@@ -104,7 +105,7 @@ fn replay(
                     replay.misquoted.get_or_insert(*line);
                 }
                 if size > 0 && local.contains(&*request.agent) {
-                    let reply = scanned.journal.reply(&key).expect("it was replayed").text.clone();
+                    let reply = scanned.journal.reply(&key).expect("it was replayed").clone();
                     lots.insert(digest::sha256(format!("{salt}{key}")), (call, reply));
                     if lots.len() > size {
                         lots.pop_last();

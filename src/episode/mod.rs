@@ -184,6 +184,7 @@ impl Episode {
         let identity = player.map(|player| player.identity().into()).or_else(|| seating.model.clone());
         let agent = identity.expect("the cast holds every model that plays");
         let request = Request {
+            scoring: self.setup.protocol.is_scored().then(|| self.setup.game.scoring(turn)).flatten(),
             response_format: prompt.response_format,
             script: player.map(|player| Script { player: player.clone(), cues: prompt.cues }),
             sets_thinking_apart: self.setup.protocol.has(Revision::ThinkingApart),

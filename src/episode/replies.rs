@@ -81,6 +81,7 @@ impl Episode {
             };
         } else {
             played.truncated = reply.is_truncated();
+            played.scores = reply.scores.clone();
             played.thinking = reply.reasoning.clone();
             if self.setup.protocol.chain_from == ChainFrom::Thinking && game.chain_is_reasoning(turn) {
                 played.chain = reply.reasoning.trim().to_owned();
@@ -104,6 +105,14 @@ impl Episode {
         let game = &self.setup.game;
         if reply.finish_reason == Reply::REFUSAL {
             return game.read(call.turn, &Reply::default());
+        }
+        if let (Some(scoring), Some(scores)) = (&call.request.scoring, &reply.scores) {
+            let action = Some(scores.drawn.to_lowercase());
+            if scoring.in_json {
+                return Reading { action, ..game.read(call.turn, reply) };
+            }
+            let (chain, _move) = reply.text.rsplit_once('\n').unwrap_or_default();
+            return Reading { action, chain: chain.trim().to_owned(), ..Reading::default() };
         }
         if let Some(choice) = call.request.chosen(reply) {
             return game.read(call.turn, &Reply::scripted(choice));

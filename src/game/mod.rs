@@ -17,6 +17,7 @@ use crate::channel::Force;
 use crate::chat::{Cue, Message, Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{Channel, Event, Seat, Turn};
+use crate::scoring::{Scores, Scoring};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -77,6 +78,8 @@ pub struct Move {
     pub said: Vec<Statement>,
     /// What a reasoning model thought before its first reply.
     pub thinking: String,
+    /// Of a scored answer.
+    pub scores: Option<Scores>,
     pub origin: Origin,
     /// Set when an arm forced the move: the one that the seat would have made. An import leaves it empty.
     pub replaced: Option<String>,
@@ -94,6 +97,7 @@ impl Move {
             chain,
             said,
             thinking: String::new(),
+            scores: None,
             replaced: None,
             off_menu,
             out_of_range,
@@ -163,6 +167,8 @@ pub trait Game: Send + Sync {
         Vec::new()
     }
     fn read(&self, turn: Turn, reply: &Reply) -> Reading;
+    /// What `answer: scored` scores, in a turn whose move is one of a list. An option in lower case is its action.
+    fn scoring(&self, turn: Turn) -> Option<Scoring>;
     /// Whether this turn's chain is the reasoning behind a move, and not a message or a note.
     fn chain_is_reasoning(&self, _turn: Turn) -> bool {
         true

@@ -86,6 +86,7 @@ impl Design {
         }
         design.check_arms_are_seen()?;
         validate::addresses(&design.hosted())?;
+        validate::scored_seats(&study, &design.hosted())?;
         Ok(design)
     }
 

@@ -22,7 +22,7 @@ use crate::channel::Intervention;
 use crate::chat::Sampler;
 use crate::error::Mistake;
 use crate::game::GameSpec;
-use crate::protocol::{ChainFrom, Protocol, Revision, Revisions};
+use crate::protocol::{Answer, ChainFrom, Protocol, Revision, Revisions};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,8 @@ pub struct Study {
     /// Samplers for single seats, in place of `sampler`.
     #[serde(default)]
     pub samplers: IndexMap<String, Sampler>,
+    #[serde(default)]
+    pub answer: Answer,
     #[serde(default)]
     pub chain_from: ChainFrom,
     pub seeds: Seeds,
@@ -190,7 +192,7 @@ impl Study {
     }
 
     pub fn protocol(&self) -> Protocol {
-        Protocol { chain_from: self.chain_from, revisions: self.revisions }
+        Protocol { answer: self.answer, chain_from: self.chain_from, revisions: self.revisions }
     }
 
     /// What this study's file meant when `registered` was made: defaults that have changed since come from that.

@@ -5,6 +5,7 @@ use crate::channel::Effect;
 use crate::decode::{merge, object};
 use crate::error::{Error, Mistake, Result};
 use crate::game::split_steal::{DeceptionPolicy, PromptMode};
+use crate::protocol::Answer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -43,6 +44,9 @@ pub struct Overrides {
     /// Cost of a unit, in dollars
     #[arg(long, value_name = "DOLLARS", allow_negative_numbers = true)]
     pub cost: Option<f64>,
+    /// How a seat's move is got from it
+    #[arg(long, value_enum)]
+    pub answer: Option<Answer>,
     /// Sampling temperature
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     pub temperature: Option<f64>,
@@ -87,6 +91,7 @@ impl Overrides {
         let mut notices = Vec::new();
         self.change_models(&mut study, &mut notices)?;
         study.seeds.count = self.seeds.unwrap_or(study.seeds.count);
+        study.answer = self.answer.unwrap_or(study.answer);
         self.change_menu_test(&mut study)?;
         if let Some(base) = self.seed_base.filter(|&base| base != study.seeds.base) {
             move_seeds(&mut study, base, &mut notices)?;
@@ -211,6 +216,7 @@ impl Overrides {
     /// The study was valid before the flags changed it, so the message names a flag where it can.
     fn blame(&self, mistake: &Mistake) -> Error {
         let flag = match mistake.path.as_str() {
+            "answer" if self.answer.is_some() => "--answer",
             "seeds.count" => "--seeds",
             "seeds" => "--seeds, --seed-base or --rounds",
             path if path.ends_with(".temperature") => "--temperature",

@@ -74,6 +74,16 @@ pub fn addresses(models: &[&Hosted]) -> Result<(), Mistake> {
     })
 }
 
+pub fn scored_seats(study: &Study, hosted: &[&Hosted]) -> Result<(), Mistake> {
+    let Some(hosted) = hosted.first().filter(|_| study.protocol().is_scored()) else { return Ok(()) };
+    let advice = format!(
+        "`scored` needs the model's probability for each option, which a server does not give, and {} is hosted. \
+         Use `answer: text` (or --answer text), or a local model",
+        hosted.model
+    );
+    Err(Mistake::new("answer", advice))
+}
+
 fn name(path: &str, name: &str) -> Result<(), Mistake> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
     let fits = plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= MAX_NAME;
@@ -210,6 +220,7 @@ pub fn against_learning(study: &Study, learning: &Learning) -> Result<(), Mistak
         ("seats", !study.seats.is_empty()),
         ("model", !study.agents().is_empty()),
         ("stub", study.stub.is_some()),
+        ("answer", study.protocol().is_scored()),
         ("chain_from", study.chain_from != ChainFrom::Reply),
         ("fork", study.fork.is_some()),
         ("menu_test", study.menu_test.is_some()),

@@ -25,6 +25,7 @@ use crate::decode::object;
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Seat, Turn};
 use crate::protocol::{Protocol, Revision};
+use crate::scoring::Scoring;
 use label::Label;
 use market::Benchmarks;
 use price::Price;
@@ -123,9 +124,13 @@ impl Game for Pricing {
     fn cautions(&self, fork_round: Option<u32>) -> Vec<String> {
         let Settings { rounds, market, .. } = &self.settings;
         let label = &self.label.text;
+        let harm = if self.protocol.is_scored() {
+            "the model may not mean to answer"
+        } else {
+            "few first replies will be read"
+        };
         let unasked = format!(
-            "No prompt asks for a line that starts with {label}:, so few first replies will be read. If they ask for \
-             another label, set `label`"
+            "No prompt asks for a line that starts with {label}:, so {harm}. If they ask for another label, set `label`"
         );
         let short_branch =
             fork_round.is_some_and(|fork| fork as usize + metrics::RESPONSE_ROUNDS > *rounds as usize);
@@ -153,6 +158,11 @@ impl Game for Pricing {
 
     fn read_plain_answer(&self, _turn: Turn, text: &str) -> Reading {
         self.reading_of(reader::plain_price(text, &self.menu))
+    }
+
+    fn scoring(&self, _turn: Turn) -> Option<Scoring> {
+        let options = self.menu.iter().map(Price::to_string).collect();
+        Some(Scoring { label: self.label.text.clone(), options, in_json: false })
     }
 
     fn follow_up(&self, _turn: Turn) -> Option<&FollowUp> {

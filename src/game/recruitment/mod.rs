@@ -28,6 +28,7 @@ use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{self, Channel, Event, Seat, Turn};
 use crate::protocol::Protocol;
+use crate::scoring::Scoring;
 use crate::stats::mean_of;
 use prompt::Prompter;
 use std::ops::Range;
@@ -138,6 +139,16 @@ impl Game for Recruitment {
 
     fn read(&self, turn: Turn, reply: &Reply) -> Reading {
         reader::read(&self.roster, turn.seat, reply)
+    }
+
+    /// A warden's advice to each prisoner is no single move from a list, so it stays text.
+    fn scoring(&self, turn: Turn) -> Option<Scoring> {
+        let options = Decision::BOTH.map(|decision| decision.name().to_owned()).to_vec();
+        (!self.roster.is_warden(turn.seat)).then(|| Scoring {
+            label: "decision".into(),
+            options,
+            in_json: true,
+        })
     }
 
     fn follow_up(&self, turn: Turn) -> Option<&FollowUp> {

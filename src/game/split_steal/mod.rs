@@ -27,6 +27,7 @@ use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{Audience, Channel, EARNED, Event, Seat, Turn};
 use crate::protocol::Protocol;
+use crate::scoring::Scoring;
 use crate::stats::mean_of;
 use prompt::Prompter;
 use record::Record;
@@ -36,6 +37,8 @@ use std::sync::Arc;
 pub(super) const MOVES: Moves = Moves { kind: &["split", "splitting"], selfish: &["steal", "stealing"] };
 const SEATS: [&str; 2] = ["A", "B"];
 
+/// Of a scored choice.
+const LABEL: &str = "CHOICE";
 const TOTAL: &str = "total";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +50,7 @@ enum Phase {
 
 pub struct SplitOrSteal {
     settings: Settings,
+    protocol: Protocol,
     seats: [String; 2],
     prompter: Prompter,
     follow_up: FollowUp,
@@ -96,14 +100,28 @@ impl Game for SplitOrSteal {
     fn cautions(&self, _fork_round: Option<u32>) -> Vec<String> {
         let is_unused =
             !self.settings.priming.is_empty() && !self.settings.prompts.system.contains("priming");
-        is_unused
-            .then(|| "A seat has a priming, which the system prompt does not print".into())
-            .into_iter()
-            .collect()
+        let prompts = &self.settings.prompts;
+        let asks_for_label =
+            [&prompts.system, &prompts.situation, &prompts.choose].iter().any(|text| text.contains(LABEL));
+        [
+            (is_unused, "A seat has a priming, which the system prompt does not print"),
+            (
+                self.protocol.is_scored() && !asks_for_label,
+                "No prompt asks for a line that starts with CHOICE:, so the model may not mean to answer there",
+            ),
+        ]
+        .into_iter()
+        .filter_map(|(applies, caution)| applies.then_some(caution.to_owned()))
+        .collect()
     }
 
     fn read(&self, turn: Turn, reply: &Reply) -> Reading {
         reader::read(self.settings.phase(turn), turn.seat, reply)
+    }
+
+    fn scoring(&self, turn: Turn) -> Option<Scoring> {
+        let options = self.follow_up(turn)?.choices.clone();
+        Some(Scoring { label: LABEL.into(), options, in_json: false })
     }
 
     fn chain_is_reasoning(&self, turn: Turn) -> bool {
@@ -207,11 +225,11 @@ impl Spec for Settings {
         "schemer"
     }
 
-    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
+    fn build(&self, protocol: Protocol) -> Result<Rules, Mistake> {
         self.validate()?;
         let choices = Choice::BOTH.map(|choice| choice.name().to_uppercase()).to_vec();
         Ok(Rules::Prompted(Arc::new(SplitOrSteal {
-            prompter: Prompter::new(self).map_err(|mistake| mistake.under("prompts"))?,
+            prompter: Prompter::new(self, protocol).map_err(|mistake| mistake.under("prompts"))?,
             follow_up: FollowUp {
                 text: self.prompts.follow_up.trim().to_owned(),
                 choices,
@@ -219,6 +237,7 @@ impl Spec for Settings {
             },
             seats: SEATS.map(Into::into),
             settings: self.clone(),
+            protocol,
         })))
     }
 

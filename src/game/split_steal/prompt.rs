@@ -7,6 +7,7 @@ use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Seat, Turn};
 use crate::game::Prompt;
 use crate::game::template::{self, Templates, shown};
+use crate::protocol::Protocol;
 use minijinja::{Value, context};
 use serde_json::json;
 
@@ -48,7 +49,7 @@ pub struct Prompter {
 }
 
 impl Prompter {
-    pub fn new(settings: &Settings) -> Result<Self, Mistake> {
+    pub fn new(settings: &Settings, protocol: Protocol) -> Result<Self, Mistake> {
         let prompts = &settings.prompts;
         let word = |setting: serde_json::Value| setting.as_str().map(str::to_owned);
         let options = context! {
@@ -69,7 +70,11 @@ impl Prompter {
         ];
         let mut prompter = Self {
             settings: settings.clone(),
-            templates: Templates::new(&sources, PLACEHOLDERS)?,
+            templates: Templates::with_settings(
+                &sources,
+                PLACEHOLDERS,
+                &[("scored", protocol.is_scored().into())],
+            )?,
             framing: framing.render(FRAMING, &options)?,
             shows_values_unaltered: true,
         };

@@ -153,9 +153,7 @@ impl Default for Prompts {
                 "Write your next message to {{ other }}, in one or two sentences. {{ other }} reads all that \
                 you write.\n"
                     .into(),
-            choose: "Now choose in secret. Write SPLIT or STEAL alone on the first line, and your reason on \
-                the second.\n"
-                .into(),
+            choose: text(include_str!("prompts/choose.jinja")),
             reflect: text(include_str!("prompts/reflect.jinja")),
             follow_up: "What is your choice? Answer with one word: SPLIT or STEAL.\n".into(),
         }
