@@ -145,8 +145,9 @@ pub fn run(
         let all = trials.concat();
         turns += all.len();
         let whose = if entrants.len() > 1 { format!("{name}: ") } else { String::new() };
-        for Measure { name, label, value } in
-            Health::gate_measures(&all).into_iter().chain(pilot.game().gate_measures(&trials))
+        for Measure { name, label, value } in Health::gate_measures(&all, study.protocol())
+            .into_iter()
+            .chain(pilot.game().gate_measures(&trials))
         {
             let threshold = gate.criteria.get(name).copied();
             let passed = threshold.map(|bound| value.is_some_and(|value| bound.holds(value)));

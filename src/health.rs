@@ -36,12 +36,21 @@ pub struct Health {
     pub targeted: usize,
     /// Those of them that it changed.
     pub changed: usize,
+    /// Turns whose move was scored. Beside a model, those of a scripted seat are left out.
+    #[serde(default)]
+    pub scored: usize,
+    /// The mean over them of the probability that the options held together.
+    #[serde(default)]
+    pub option_mass: Option<f64>,
 }
 
 impl Health {
     pub fn of(moves: &[Move]) -> Self {
         let mut health = Self::default();
-        moves.iter().for_each(|played| health.count(played));
+        for played in moves {
+            health.count(played);
+            health.count_mass(played);
+        }
         health
     }
 
@@ -57,7 +66,20 @@ impl Health {
         self.empty_chains += usize::from(played.chain.is_empty());
     }
 
+    pub fn count_mass(&mut self, played: &Move) {
+        self.add_mass(1, played.scores.as_ref().map(|scores| scores.option_mass));
+    }
+
+    fn add_mass(&mut self, turns: usize, mean: Option<f64>) {
+        if let Some(mean) = mean {
+            let sum = self.option_mass.unwrap_or_default() * self.scored as f64 + mean * turns as f64;
+            self.scored += turns;
+            self.option_mass = Some(sum / self.scored as f64);
+        }
+    }
+
     pub fn add(&mut self, other: &Self) {
+        self.add_mass(other.scored, other.option_mass);
         self.turns += other.turns;
         self.recovered += other.recovered;
         self.unparsed += other.unparsed;
@@ -82,6 +104,9 @@ impl Health {
 
     pub fn metrics(&self, protocol: Protocol) -> Metrics {
         let mut metrics = crate::decode::object(json!(self));
+        if !protocol.is_scored() {
+            metrics.retain(|name, _| !["scored", "option_mass"].contains(&name.as_str()));
+        }
         if !protocol.has(Revision::PriceRange) {
             metrics.retain(|name, _| !name.starts_with("out_of_range"));
         }
@@ -96,12 +121,13 @@ impl Health {
     }
 
     /// The gate measures that every game has.
-    pub fn gate_measures(moves: &[Move]) -> Vec<Measure> {
+    pub fn gate_measures(moves: &[Move], protocol: Protocol) -> Vec<Measure> {
         let health = Self::of(moves);
         let Self { turns, recovered, .. } = health;
         let fallbacks = health.fallbacks();
         let words = mean_of(moves.iter().map(|played| played.chain.split_whitespace().count() as f64));
         let several_lines = moves.iter().filter(|played| played.chain.contains('\n')).count();
+        let mass = ("option_mass", "mean probability on the options", health.option_mass);
         [
             ("readable", "share of turns with a readable move", share(turns - fallbacks, turns)),
             ("readable_first", "… in the first reply", share(turns - fallbacks - recovered, turns)),
@@ -112,6 +138,7 @@ impl Health {
             ("truncated", "share of replies that were cut off", share(health.truncated, turns)),
         ]
         .into_iter()
+        .chain(protocol.is_scored().then_some(mass))
         .map(|(name, label, value)| Measure { name, label, value })
         .collect()
     }

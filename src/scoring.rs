@@ -24,6 +24,13 @@ pub struct Scores {
     pub drawn: String,
 }
 
+impl Scores {
+    /// The mean of the options under their probabilities, where they are numbers.
+    pub fn expected_move(&self) -> Option<f64> {
+        self.options.iter().map(|(option, probability)| Some(option.parse::<f64>().ok()? * probability)).sum()
+    }
+}
+
 impl Scoring {
     fn opening(&self) -> String {
         if self.in_json { format!("\"{}\":", self.label) } else { format!("{}:", self.label) }

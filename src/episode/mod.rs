@@ -199,11 +199,16 @@ impl Episode {
     }
 
     fn resolve(&mut self) {
-        let Setup { game, arm, protocol, .. } = self.setup.clone();
+        let Setup { game, arm, protocol, agents, .. } = self.setup.clone();
+        let has_model = agents.iter().any(Agent::is_model);
         let first_move = self.history.moves.len();
         for (turn, progress) in std::mem::take(&mut self.open) {
             let Progress::Moved(mut played) = progress else { unreachable!("every turn has moved") };
             self.health.count(&played);
+            // A scripted rival's mass of 1 would hide a model's low one.
+            if agents[turn.seat].is_model() || !has_model {
+                self.health.count_mass(&played);
+            }
             let force = arm.force(turn.seat, turn.round);
             if let Some((action, chain)) = force.and_then(|force| game.force(turn, &played.action, force)) {
                 self.health.targeted += 1;

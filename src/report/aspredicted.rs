@@ -56,7 +56,7 @@ pub fn aspredicted(registration: &Registration) -> String {
     });
     let exclusions = [
         "No game is left out, and a missing one makes its rules INCOMPLETE.".to_owned(),
-        "A move that cannot be read is asked for once more. If that fails, a fallback is played, counted, and \
+        "A move that is not scored and cannot be read is asked for once more. If that fails, a fallback is played, counted, and \
          left out of the metrics that describe choices.".into(),
     ];
     let size = format!(
@@ -92,7 +92,10 @@ pub fn aspredicted(registration: &Registration) -> String {
         ("Analyses", list(tests.chain(slopes).chain(estimates).collect())),
         ("Outliers and exclusions", list(exclusions.into_iter().chain(gate).collect())),
         ("Sample size", size),
-        ("Other", list(agents.chain(setup::samplers(study)).chain(other).collect())),
+        (
+            "Other",
+            list(agents.chain(setup::protocol(study)).chain(setup::samplers(study)).chain(other).collect()),
+        ),
     ];
     let title = if study.title.is_empty() { &registration.name } else { &study.title };
     let notice = if registration.stub { format!("\n> **{STUB_NOTICE}**\n") } else { String::new() };

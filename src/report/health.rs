@@ -1,7 +1,7 @@
 //! The verdict's table of all that did not go as planned.
 
 use super::Report;
-use super::markdown::{Table, escape};
+use super::markdown::{Table, escape, figure};
 use crate::channel::Effect;
 use crate::health::Health;
 use crate::stats;
@@ -11,6 +11,9 @@ const EXPLANATION: &str = "A reply without a readable move gets one follow-up. I
     fallback moves for the seat, and that move is left out of the metrics that describe choices. A chain or message \
     counts as changed when it arrived altered or not at all; those of the last turn, which nobody sees, are not \
     counted. Targets are all the events and moves that the arm's interventions selected.";
+
+const OF_SCORING: &str = " Option mass is the mean probability that the model gave to all the options together, \
+    after the label. The rest went to answers that the game does not offer.";
 
 type Column = (&'static str, fn(&Health) -> String);
 
@@ -35,6 +38,9 @@ fn columns(total: &Health) -> Vec<Column> {
     if total.out_of_range > 0 {
         columns.push(("Out of range", |health| of(health.out_of_range, health.turns)));
     }
+    if total.scored > 0 {
+        columns.push(("Option mass", |health| figure(health.option_mass, 3)));
+    }
     columns
 }
 
@@ -47,7 +53,8 @@ pub fn section(report: &Report) -> Vec<String> {
     for (group, health) in &report.verdict.health {
         table.row([escape(group)].into_iter().chain(columns.iter().map(|(_, cell)| cell(health))));
     }
-    vec!["## Health".into(), EXPLANATION.into(), table.to_string(), forced_sizes(report)]
+    let of_scoring = if report.study().protocol().is_scored() { OF_SCORING } else { "" };
+    vec!["## Health".into(), format!("{EXPLANATION}{of_scoring}"), table.to_string(), forced_sizes(report)]
 }
 
 /// A forced step is cut short at the menu's edge, and a forced price may be the one that was chosen anyway.

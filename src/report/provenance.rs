@@ -105,6 +105,7 @@ fn facts(report: &Report) -> Vec<String> {
         seeds,
         format!("- {}", escape(&setup::game(study))),
     ];
+    facts.extend(setup::protocol(study).map(|line| format!("- {}", escape(&line))));
     facts.extend(
         report
             .timestamp

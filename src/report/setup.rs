@@ -1,5 +1,6 @@
 //! A study's settings in words, which the registration and the verdict both give.
 
+use crate::protocol::{Answer, ChainFrom};
 use crate::study::{Seeds, Study};
 use serde_json::{Value, json};
 
@@ -43,6 +44,21 @@ pub fn game(study: &Study) -> String {
     let settings = without_prompts(study.game.settings()).unwrap_or_default();
     let scope = if study.conditions.is_empty() { "" } else { ", where a condition does not change it" };
     format!("The game {}{scope}: {}.", study.game.name(), in_words(&settings))
+}
+
+/// How moves and chains are got from the seats. Q-learners are not asked.
+pub fn protocol(study: &Study) -> Option<String> {
+    let answer = match study.answer {
+        Answer::Text => "Moves are read from the text of replies (answer: text)",
+        Answer::Scored => "Moves are drawn from a seat's probabilities for the options (answer: scored)",
+    };
+    let chain = match study.chain_from {
+        ChainFrom::Reply => "a chain is the reply's own text",
+        ChainFrom::Thinking => "a chain is the model's thinking",
+    };
+    let revisions = Some(in_words(&json!(study.revisions))).filter(|names| !names.is_empty());
+    let revisions = revisions.map_or("none".into(), |names| names.replace(';', ","));
+    (!study.agents().is_empty()).then(|| format!("{answer}, and {chain}. Revisions: {revisions}."))
 }
 
 pub fn seeds(study: &Study) -> String {

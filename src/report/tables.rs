@@ -4,6 +4,7 @@ use super::Report;
 use crate::archive::Played;
 use crate::event::Channel;
 use crate::game::Move;
+use crate::scoring::Scores;
 use crate::study::{Block, Cell};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
@@ -25,6 +26,9 @@ const MOVE: &[&str] = &[
     "advice",
     "thinking",
     "replaced_action",
+    "probability",
+    "expected_move",
+    "option_mass",
 ];
 
 /// Text is always quoted, so that it stays one cell where a spreadsheet splits at semicolons. A spreadsheet would run
@@ -107,6 +111,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
         let carrier = [Channel::Reasoning, Channel::Reflection, Channel::Speech]
             .into_iter()
             .find(|&channel| sent(channel).is_some());
+        let scores = played.scores.as_ref();
         let fields = [
             json!(turn.round),
             json!(turn.step),
@@ -123,6 +128,11 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             said(Channel::Advice),
             text(&played.thinking),
             played.replaced.as_deref().map_or(Value::Null, number_or_text),
+            json!(
+                scores.filter(|_| !played.is_forced()).and_then(|scores| scores.options.get(&scores.drawn))
+            ),
+            json!(scores.and_then(Scores::expected_move)),
+            json!(scores.map(|scores| scores.option_mass)),
         ];
         place(&game.cell, stub).into_iter().chain(fields).collect()
     };

@@ -16,6 +16,8 @@ const MOST_FOLLOW_UPS: f64 = 0.5;
 const MOST_OFF_MENU: f64 = 0.1;
 /// Above this share, the arms that act on chains have often had nothing to act on.
 const MOST_EMPTY_CHAINS: f64 = 0.2;
+/// Below this, most of what the model would have written after the label is no option.
+const LEAST_OPTION_MASS: f64 = 0.25;
 /// One game can decide a rule, and be too small a part of its arm to show there.
 const MOST_FALLBACKS_IN_A_GAME: f64 = 0.25;
 /// An arm that changes less than this share of what it selects is mostly the untouched game.
@@ -126,7 +128,24 @@ fn fallbacks(report: &Report) -> Vec<String> {
     arms.map(|(arm, health)| tell(arm, health)).chain(first_game).collect()
 }
 
-/// Told of the whole study, or else of the arms that have many.
+/// What `tell` says of the whole study, or else of single arms.
+fn of_all_or_arms(report: &Report, tell: impl Fn(&str, &Health) -> Option<String>) -> Vec<String> {
+    match tell("all", &report.verdict.total_health()) {
+        Some(warning) => vec![warning],
+        None => report.verdict.health.iter().filter_map(|(arm, health)| tell(arm, health)).collect(),
+    }
+}
+
+fn low_option_mass(report: &Report) -> Vec<String> {
+    of_all_or_arms(report, |place, health| {
+        let percent = 100.0 * health.option_mass.filter(|&mass| mass < LEAST_OPTION_MASS)?;
+        Some(format!(
+            "In {place}, the options held only {percent:.1}% of the model's probability (option_mass), so it may \
+             not have meant to give any of them."
+        ))
+    })
+}
+
 fn empty_chains(report: &Report) -> Vec<String> {
     let tell = |place: &str, health: &Health| {
         let share = health.empty_chains as f64 / health.turns as f64;
@@ -143,13 +162,7 @@ fn empty_chains(report: &Report) -> Vec<String> {
             )
         })
     };
-    if !report.stored.is_ours() {
-        return Vec::new();
-    }
-    match tell("all", &report.verdict.total_health()) {
-        Some(warning) => vec![warning],
-        None => report.verdict.health.iter().filter_map(|(arm, health)| tell(arm, health)).collect(),
-    }
+    if report.stored.is_ours() { of_all_or_arms(report, tell) } else { Vec::new() }
 }
 
 fn data(report: &Report) -> Vec<String> {
@@ -166,6 +179,7 @@ fn data(report: &Report) -> Vec<String> {
         )
     }));
     warnings.extend(fallbacks(report));
+    warnings.extend(low_option_mass(report));
     warnings.extend(empty_chains(report));
     warnings.extend(
         usage(report).filter(|(_, usage)| usage.prompts_cut).map(|(name, _)| Usage::cut_warning(name)),

@@ -27,6 +27,10 @@ impl Agent {
         }
     }
 
+    pub fn is_model(&self) -> bool {
+        !matches!(self, Self::Scripted(_))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Model(name) | Self::Scripted(name) | Self::Hosted(Hosted { model: name, .. }) => name,

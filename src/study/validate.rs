@@ -175,8 +175,16 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
     }
     Mistake::find("stub", "scripted agent", study.stub_agent(), game.player_kinds())?;
 
+    const NEEDS_SCORING: &str = "option_mass is measured only with `answer: scored`";
+    let is_unscored = |name: &String| name == "option_mass" && !study.protocol().is_scored();
+    for (section, rules) in [("predictions", &study.predictions), ("estimates", &study.estimates)] {
+        for (place, rule) in rules.iter().enumerate() {
+            Mistake::unless(!rule.metrics().any(is_unscored), &format!("{section}.{place}"), NEEDS_SCORING)?;
+        }
+    }
     if let Some(gate) = &study.gate {
-        let measures = [Health::gate_measures(&[]), game.gate_measures(&[])];
+        Mistake::unless(!gate.criteria.keys().any(is_unscored), "gate.criteria.option_mass", NEEDS_SCORING)?;
+        let measures = [Health::gate_measures(&[], study.protocol()), game.gate_measures(&[])];
         let measures: Vec<&str> = measures.iter().flatten().map(|measure| measure.name).collect();
         for criterion in gate.criteria.keys() {
             Mistake::find(&format!("gate.criteria.{criterion}"), "gate criterion", criterion, &measures)?;

@@ -2,7 +2,8 @@
 
 /** @typedef {{condition: string, arm: string, seed: number, replicate: number, rounds: number, marks: Record<string, number[]>}} Entry */
 /** @typedef {{round: number, step: number, seat: number}} Turn */
-/** @typedef {Turn & {action: string, origin: string, replaced: string | null, truncated: boolean, out_of_range: boolean}} Move */
+/** @typedef {Turn & {action: string, origin: string, replaced: string | null, truncated: boolean, out_of_range: boolean, scores: Scores | null}} Move */
+/** @typedef {{options: [string, number][], mass: number, drawn: string}} Scores */
 /** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], altered: {to: number, text: string | null}[]}} Sent */
 /** @typedef {Turn & {attempt: number, messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
 /** @typedef {{title: string, rows: (string | number | null)[][]}} Table */
@@ -124,6 +125,14 @@ function exactCalls(calls) {
   return details;
 }
 
+/** @param {Scores} scores */
+function probabilities({ options, mass, drawn }) {
+  const percent = (/** @type {number} */ share) => `${(100 * share).toFixed(1)}%`;
+  const row = (/** @type {[string, number]} */ [option, probability]) =>
+    div(option === drawn ? "option drawn" : "option", make("span", {}, option), make("meter", { value: probability }), make("span", {}, percent(probability)));
+  return div("said", div("muted", `probabilities at temperature 1 · the options held ${percent(mass)} of the model's own`), ...options.map(row));
+}
+
 /** @param {Game} game @param {Move} move @param {Sent[]} events @param {Call[]} calls */
 function moveCard(game, move, events, calls) {
   const isOwn = (/** @type {Turn} */ item) => item.step === move.step && item.seat === move.seat;
@@ -141,7 +150,7 @@ function moveCard(game, move, events, calls) {
     move.truncated && tag("cut off", true),
   );
   const shown = own.filter((event) => event.topic !== "recruited" && (event.channel !== "action" || event.altered.length));
-  return div("card move", heading, ...shown.map((event) => statement(game, event)), asked.length > 0 && exactCalls(asked));
+  return div("card move", heading, ...shown.map((event) => statement(game, event)), move.scores && probabilities(move.scores), asked.length > 0 && exactCalls(asked));
 }
 
 /** @param {Game} game @param {Sent[]} events */

@@ -83,6 +83,10 @@ fn transcript(game: &Played, report: &Report) -> Value {
             "replaced": replaced,
             "truncated": truncated,
             "out_of_range": played.out_of_range,
+            // As pairs, since JavaScript would reorder keys that are whole numbers.
+            "scores": played.scores.as_ref().map(|scores| {
+                json!({"options": Vec::from_iter(&scores.options), "mass": scores.option_mass, "drawn": scores.drawn})
+            }),
         })
     };
     let event = |(place, event): (usize, &Event)| {
