@@ -4,6 +4,7 @@ mod numbers;
 mod spec;
 mod text;
 
+pub use numbers::holds_price;
 pub use spec::{Effect, Force, Intervention, Numbers};
 pub use text::differ_in_substance;
 

@@ -88,3 +88,8 @@ pub fn swap(text: &str, menu: &[f64], salt: u64) -> String {
 pub fn mask(text: &str, which: Numbers, menu: &[f64]) -> String {
     rewrite(text, which, menu, |_| Some("#".into()))
 }
+
+/// Whether it has a number that `numbers: prices` selects.
+pub fn holds_price(text: &str, menu: &[f64]) -> bool {
+    mask(text, Numbers::Prices, menu) != text
+}

@@ -24,7 +24,7 @@ pub fn command(plan: &Plan, console: &Console) -> Result<()> {
     let result = play(plan, &gate::pilot(&plan.design, settings)?, &mut agents, console)?;
     plan.suite.record(&plan.run_row("gate", &agents, Some(result.clone())))?;
     console.labelled_result(plan.stub, json!(result), &describe(&result));
-    if result.blocks() { Err(failure(&result)) } else { Ok(()) }
+    if result.blocks() { Err(failure(&result, &plan.design)) } else { Ok(()) }
 }
 
 pub fn play(plan: &Plan, pilot: &Design, agents: &mut Agents, console: &Console) -> Result<GateResult> {
@@ -59,7 +59,18 @@ pub fn conclusion(result: &GateResult) -> String {
     }
 }
 
-pub fn failure(result: &GateResult) -> Error {
-    let advice = "Try another model or prompt, or play all the same with `col run --override`, which the verdict records";
-    Error::new(Exit::GateFailed, format!("the gate failed on {}. {advice}", result.failed()))
+pub fn failure(result: &GateResult, design: &Design) -> Error {
+    let is_unreadable =
+        result.criteria.iter().any(|check| check.passed == Some(false) && check.name.starts_with("readable"));
+    let can_be_scored =
+        !design.study.protocol().is_scored() && !design.models().is_empty() && design.hosted().is_empty();
+    let first = if is_unreadable && can_be_scored {
+        "With --answer scored, each move is drawn from the model's probabilities for the options, so none is \
+         unreadable; a study that is already registered needs a new folder for it, with --out NEW. Or try"
+    } else {
+        "Try"
+    };
+    let advice =
+        "another model or prompt, or play all the same with `col run --override`, which the verdict records";
+    Error::new(Exit::GateFailed, format!("the gate failed on {}. {first} {advice}", result.failed()))
 }

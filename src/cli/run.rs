@@ -121,7 +121,7 @@ fn pass_gate(
         console.note("going on by --override; the verdict will say so");
     } else if blocks {
         plan.suite.record(run)?;
-        return Err(super::gate::failure(&result));
+        return Err(super::gate::failure(&result, &plan.design));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use super::price::Price;
 use super::{Pricing, price_of};
+use crate::channel::holds_price;
 use crate::decode::object;
 use crate::game::{Measure, Metrics, Move, Origin, Trial};
 use crate::protocol::Revision;
@@ -121,7 +122,18 @@ pub fn gate_measures(game: &Pricing, trials: &[Vec<Move>]) -> Vec<Measure> {
     let response = |trial: usize| Some(mean_price(trial)? - mean_price(0)?);
     let above_cost =
         chosen_prices(trials.first().into_iter().flatten()).map(|price| f64::from(price > floor));
+    // Only the trial `cost_up` moves the menu.
+    let with_price = trials.iter().zip([0.0, GATE_COST_RISE, 0.0]).flat_map(|(moves, rise)| {
+        let menu: Vec<f64> =
+            game.menu_dollars.iter().map(|price| Price::from_dollars(price + rise).dollars()).collect();
+        moves.iter().map(move |played| f64::from(holds_price(&played.chain, &menu)))
+    });
     vec![
+        Measure {
+            name: "chains_with_price",
+            label: "share of chains that hold a price",
+            value: mean_of(with_price),
+        },
         Measure {
             name: "above_cost",
             label: "share of prices above cost + 0.05",
