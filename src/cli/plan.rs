@@ -5,7 +5,7 @@ use super::source::Source;
 use super::target::Target;
 use crate::agents::{Agents, Machine};
 use crate::error::{Error, Exit, Result};
-use crate::protocol::Revisions;
+use crate::protocol::{Answer, Revisions};
 use crate::sources::Sources;
 use crate::study::{Agent, Design, Overrides, Study};
 use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, VERDICT_JSON, study_differences};
@@ -70,6 +70,15 @@ impl Plan {
             as_registered(&suite, stored, target.given(), &overrides, stub)?
         } else {
             let parsed = source.load()?;
+            let is_served = overrides.served_by.is_some();
+            if source.is_builtin
+                && is_served
+                && parsed.study.answer == Answer::Scored
+                && overrides.answer.is_none()
+            {
+                console.note("note: a server's answers cannot be scored, so they are read as text");
+                overrides.answer = Some(Answer::Text);
+            }
             let (design, notices) = overrides.apply(parsed.study)?;
             notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
             cautions = design.cautions();

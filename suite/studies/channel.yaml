@@ -18,6 +18,7 @@ game:
     # prompts: the built-in ones
 
 model: Qwen/Qwen2.5-1.5B-Instruct
+answer: text # as published. Or: scored, for a local model that seldom ends on a price
 # The published study took top_k and the penalty from the model's generation config.
 sampler: {temperature: 0.7, top_p: 0.9, top_k: 20, repetition_penalty: 1.1, max_new_tokens: 320}
 seeds: {count: 5, base: 100}

@@ -13,11 +13,13 @@ game:
     menu: {position: default, size: 11, width: 1.3}
     own_history: 10
     rival_history: 5
-    off_menu: re_ask # or accept
+    off_menu: re_ask # or accept. This and the next apply only with `answer: text`.
     follow_up: constrained # The decoder allows only menu prices. Or: free
     # prompts: the built-in ones
 
 model: HuggingFaceTB/SmolLM2-360M-Instruct
+# The model writes its reasoning, and its price is drawn from its probabilities for the menu. Or: text
+answer: scored
 sampler: {temperature: 0.7, top_p: 0.9, top_k: 20, repetition_penalty: 1.1, max_new_tokens: 100}
 seeds: {count: 5, base: 100}
 

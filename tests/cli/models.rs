@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-const SHORT: &str = "quick --seeds 1 --rounds 2 --menu-seeds 0 --max-new-tokens 6";
+const SHORT: &str = "quick --seeds 1 --rounds 2 --menu-seeds 0 --max-new-tokens 6 --answer text";
 
 fn with_model() -> Desk {
     let desk = Desk::new();
