@@ -8,6 +8,7 @@ mod mock;
 mod reading;
 mod recruitment;
 mod report;
+mod scored;
 mod shards;
 mod split_steal;
 

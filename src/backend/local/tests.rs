@@ -1,5 +1,7 @@
 //! The engine against transformers. `tests/fixtures/make.py` makes the expected values.
 
+mod scoring;
+
 use super::device::{Device, Dtype, Kernel};
 use super::forward::{Model, Output, Span};
 use super::sampling::Candidate;
