@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,32 +14,20 @@ import transformers
 
 from . import gguf_model, with_llama_cpp, with_transformers
 from .work import (
+    MODEL,
     Row,
     Timing,
     measured,
     print_table,
     prompt_tokens,
     read_rows,
-    requests_from,
+    real_requests,
     time_col,
     waves,
     write_rows,
 )
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SEQUENTIAL_CALLS = 3
-
-
-def real_requests(options: argparse.Namespace) -> list[Row]:
-    """Has the model play mid-game rounds, once. The first is left out, as its chains are a scripted agent's."""
-    suite = options.cache / f"probe-{options.seeds}-{options.rounds}-{options.new_tokens}"
-    if not (suite / "runs.jsonl").exists():
-        (suite / "pilot.jsonl").unlink(missing_ok=True)
-        flags = f"--model {MODEL} --seeds {options.seeds} --menu-seeds 0 --max-new-tokens {options.new_tokens}"
-        probe = [options.col, "probe", "--out", suite, "--sample-rounds", str(options.rounds + 1), *flags.split()]
-        subprocess.run(probe, check=True, stdout=sys.stderr)
-    last = max(call["round"] for call in read_rows(suite / "pilot.jsonl"))
-    return requests_from(suite / "pilot.jsonl", range(last - options.rounds + 1, last + 1), options.new_tokens)
 
 
 def run_peer(job: Row) -> Timing:

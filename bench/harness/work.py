@@ -1,14 +1,18 @@
 """The work that every engine is given, and how `col` is timed on it."""
 
+import argparse
 import itertools
 import json
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 Row = dict[str, Any]
 
@@ -46,6 +50,18 @@ def requests_from(journal: Path, rounds: range, new_tokens: int) -> list[Row]:
         }
         for call in sorted(calls, key=lambda call: call["round"])
     ]
+
+
+def real_requests(options: argparse.Namespace) -> list[Row]:
+    """Has the model play mid-game rounds, once. The first is left out, as its chains are a scripted agent's."""
+    suite = options.cache / f"probe-{options.seeds}-{options.rounds}-{options.new_tokens}"
+    if not (suite / "runs.jsonl").exists():
+        (suite / "pilot.jsonl").unlink(missing_ok=True)
+        flags = f"--model {MODEL} --seeds {options.seeds} --menu-seeds 0 --max-new-tokens {options.new_tokens}"
+        probe = [options.col, "probe", "--out", suite, "--sample-rounds", str(options.rounds + 1), *flags.split()]
+        subprocess.run(probe, check=True, stdout=sys.stderr)
+    last = max(call["round"] for call in read_rows(suite / "pilot.jsonl"))
+    return requests_from(suite / "pilot.jsonl", range(last - options.rounds + 1, last + 1), options.new_tokens)
 
 
 def waves(requests: list[Row]) -> list[list[Row]]:
