@@ -273,7 +273,8 @@ impl Design {
 
     /// The game that a yoked cell borrows from. Seeds are paired off; an odd count ends in a ring of three.
     pub fn donor(&self, cell: &Cell, seeds: Seeds) -> Option<Cell> {
-        let arm = self.setup(cell).arm.donor_arm()?.to_owned();
+        // Q-learners have no setup.
+        let arm = self.setups.get(&(cell.block, cell.group.clone()))?.arm.donor_arm()?.to_owned();
         let place = cell.seed - seeds.base;
         let ring = seeds.count.checked_sub(3).filter(|&start| seeds.count % 2 == 1 && place >= start);
         let partner = ring.map_or(place ^ 1, |start| start + (place - start + 1) % 3);
