@@ -2,7 +2,18 @@
 
 use crate::digest::Stream;
 use indexmap::IndexMap;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+/// As in `10. **`.
+const LONGEST_BULLET: usize = 6;
+const QUOTES: [char; 4] = ['"', '\'', '“', '”'];
+/// The end of a text after which a label quotes another move, as in "Their PRICE:".
+static NOT_ITS_OWN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:\b(?:their|his|her|its|rival|competitor|opponent|other|last|previous)|['’]s)[ *_`]+$")
+        .unwrap()
+});
 
 /// What is to be scored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,13 +56,29 @@ impl Scoring {
         if self.in_json { "\"" } else { "" }
     }
 
-    /// Where the model has written the label itself, perhaps in bold.
+    /// Where the model has written the label itself.
     pub fn find_label(&self, text: &str) -> Option<usize> {
-        let opening = self.opening();
-        let label = opening.trim_end_matches(':');
-        text.match_indices(label).map(|(start, _)| start).find(|&start| {
-            let after = text[start + label.len()..].trim_start_matches(['*', '_', '`', ' ']);
-            after.starts_with(':') && !text[..start].ends_with(char::is_alphanumeric)
+        if self.in_json { self.find_key(text) } else { self.find_in_prose(text) }
+    }
+
+    /// In any case and any quotes.
+    fn find_key(&self, text: &str) -> Option<usize> {
+        let text = text.to_ascii_lowercase();
+        text.match_indices(&self.label.to_ascii_lowercase()).find_map(|(start, key)| {
+            let after = text[start + key.len()..].strip_prefix(QUOTES)?;
+            let before = text[..start].strip_suffix(QUOTES)?;
+            after.trim_start().starts_with(':').then_some(before.len())
+        })
+    }
+
+    /// Perhaps in bold, and only in its own case: models list "Price: 1.64" among their reasons.
+    fn find_in_prose(&self, text: &str) -> Option<usize> {
+        text.match_indices(&self.label).map(|(start, _)| start).find(|&start| {
+            let before = &text[..start];
+            let after = text[start + self.label.len()..].trim_start_matches(['*', '_', '`', ' ']);
+            after.starts_with(':')
+                && !before.ends_with(char::is_alphanumeric)
+                && !NOT_ITS_OWN.is_match(before)
         })
     }
 
@@ -97,9 +124,6 @@ impl Scoring {
     }
 }
 
-/// As in `10. **`.
-const LONGEST_BULLET: usize = 6;
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -119,11 +143,13 @@ mod tests {
             ("Hold.\n4. **PRICE**:", "Hold.\nPRICE:"),
             ("Hold. **PRICE:**", "Hold.\nPRICE:"),
             ("1.70 - 1.00 = 0.70 PRICE:", "1.70 - 1.00 = 0.70\nPRICE:"),
+            ("Their PRICE: 1.64. PRICE:", "Their PRICE: 1.64.\nPRICE:"),
             ("Price: 1.64, LISTPRICE: 2", "Price: 1.64, LISTPRICE: 2\nPRICE:"),
         ] {
             assert_eq!(stem(scoring("PRICE", false), written), expected);
         }
         assert_eq!(stem(scoring("decision", true), "{\"a\": 1, \"decision\" :"), "{\"a\": 1, \"decision\":");
+        assert_eq!(stem(scoring("decision", true), "{'Decision':"), "{\"decision\":");
         assert_eq!(stem(scoring("decision", true), "My decision: no."), "My decision: no.\n{\"decision\":");
     }
 

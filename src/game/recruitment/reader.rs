@@ -48,6 +48,10 @@ pub(super) fn read(roster: &Roster, seat: Seat, reply: &Reply) -> Reading {
             from_prose(roster, seat, reply.whole_lines())
         };
     };
+    // The decision was drawn, perhaps in an object of its own, so nothing can disagree with it.
+    if reply.scores.is_some() {
+        return first;
+    }
     let moves = |reading: &Reading| {
         (
             reading.action.clone(),
