@@ -6,13 +6,13 @@ use crate::channel::{Surroundings, differ_in_substance};
 use crate::chat::{Player, Reply, Request, Script};
 use crate::digest::Stream;
 use crate::error::Result;
-use crate::event::{Event, Turn};
+use crate::event::{Event, Seat, Turn};
 use crate::game::{History, Metrics, Move};
 use crate::health::Health;
 use crate::protocol::Revision;
 use crate::study::{Agent, Cell, Design, Setup};
 use crate::verdict::Outcome;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -80,6 +80,8 @@ pub struct Episode {
     open: Vec<(Turn, Progress)>,
     /// Replies that wait for a thinking check, with their calls.
     held: Vec<(Call, Reply)>,
+    /// The seats whose replies have shown that their chat template opens a block of thinking.
+    opens_thinking: BTreeSet<Seat>,
     health: Health,
 }
 
@@ -112,6 +114,7 @@ impl Episode {
             views: vec![Vec::new(); seats.len()],
             open: Vec::new(),
             held: Vec::new(),
+            opens_thinking: BTreeSet::new(),
             health: Health::default(),
             setup,
             seats,
@@ -143,6 +146,7 @@ impl Episode {
     /// Takes over the play so far of a game that this one has not yet parted from.
     pub fn continue_from(&mut self, past: &Self) {
         (self.history, self.views, self.health) = (past.history.clone(), past.views.clone(), past.health);
+        self.opens_thinking = past.opens_thinking.clone();
     }
 
     /// Whether every turn that was asked for has been resolved.
@@ -214,7 +218,7 @@ impl Episode {
                 self.health.targeted += 1;
                 self.health.changed += usize::from(action != played.action);
                 let replaced = Some(played.action);
-                played = Move { action, chain, thinking: String::new(), replaced, ..played };
+                played = Move { action, chain, replaced, ..played };
             }
             self.history.moves.push(played);
         }

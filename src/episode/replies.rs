@@ -22,10 +22,16 @@ impl Episode {
         if self.setup.protocol.has(Revision::StrictFinish) && !reply.ended_by_model() {
             reply.finish_reason = Reply::LENGTH.into();
         }
+        if reply.thinking_opened_by_template {
+            self.opens_thinking.insert(call.turn.seat);
+        }
         if self.may_be_cut_thinking(&call, &reply) {
-            let check = self.thinking_check(&call);
-            self.held.push((call, reply));
-            return Some(check);
+            if !self.opens_thinking.contains(&call.turn.seat) {
+                let check = self.thinking_check(&call);
+                self.held.push((call, reply));
+                return Some(check);
+            }
+            reply.reasoning = std::mem::take(&mut reply.text);
         }
         self.read(call, &reply)
     }
@@ -58,7 +64,9 @@ impl Episode {
     fn release(&mut self, turn: Turn, check: &Reply) -> Option<Call> {
         let place = self.held.iter().position(|(call, _)| call.turn == turn).expect("a check holds a reply");
         let (call, mut reply) = self.held.swap_remove(place);
-        if check.thinking_opened_by_template {
+        let is_still_thinking =
+            check.completion_tokens >= THINKING_CHECK_TOKENS && check.reasoning.is_empty();
+        if check.thinking_opened_by_template || is_still_thinking {
             reply.reasoning = std::mem::take(&mut reply.text);
         }
         self.read(call, &reply)
@@ -83,7 +91,11 @@ impl Episode {
             played.truncated = reply.is_truncated();
             played.scores = reply.scores.clone();
             played.thinking = reply.reasoning.clone();
-            if self.setup.protocol.chain_from == ChainFrom::Thinking && game.chain_is_reasoning(turn) {
+            let is_model = call.request.script.is_none();
+            if is_model
+                && self.setup.protocol.chain_from == ChainFrom::Thinking
+                && game.chain_is_reasoning(turn)
+            {
                 played.chain = reply.reasoning.trim().to_owned();
             }
             if let Some(follow_up) = game.follow_up(turn).filter(|_| unread) {

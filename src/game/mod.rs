@@ -110,6 +110,11 @@ impl Move {
         self.origin != Origin::Fallback && !self.is_forced()
     }
 
+    /// The thinking that a game may pass on. That of a forced move would contradict it.
+    pub fn thinking_behind_move(&self) -> &str {
+        if self.is_forced() { "" } else { &self.thinking }
+    }
+
     pub fn is_forced(&self) -> bool {
         self.replaced.is_some()
     }

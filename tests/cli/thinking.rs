@@ -55,6 +55,19 @@ fn a_served_reply_that_is_cut_without_a_tag_is_thinking_if_the_model_closes_bloc
     let desk = played("Settled.</think>PRICE: 1.76");
     assert_eq!((game(&desk)["prices_0"].clone(), heard(&desk)), (json!([1.76, 1.76]), 0));
     assert_eq!(desk.rows("s/journal.jsonl").iter().filter(|call| call["attempt"] == 2).count(), 1);
+    let endless = play(json!({}), |asked| {
+        let mut body = completion("HUSH\nPRICE: 1.46\nNow I check");
+        body["choices"][0]["finish_reason"] = "length".into();
+        body["usage"]["completion_tokens"] = asked.body["max_tokens"].clone();
+        ok(body)
+    });
+    assert_eq!((&game(&endless)["unparsed"], heard(&endless)), (&json!(4), 0));
+    let shown_earlier = play(json!({}), |asked| match is_first(asked) {
+        true if asked.text().contains("round 1") => ending("Hm.</think>Fine.\nPRICE: 1.76", "stop"),
+        true => ending("HUSH\nPRICE: 1.46\nNow I check", "length"),
+        false => ending("PRICE: 1.76", "stop"),
+    });
+    assert_eq!(game(&shown_earlier)["prices_0"], json!([1.76, 1.76]));
     for later in ["yes", "<think>Easy.</think>yes"] {
         assert_eq!(game(&played(later))["prices_0"], json!([1.46, 1.46]));
     }
@@ -75,6 +88,9 @@ fn thinking_is_the_chain_where_the_study_says_so_and_arms_act_on_it() {
     }
     let masked = played("thinking", json!([{"channel": "reasoning", "do": {"mask": {}}}]));
     assert!(masked.read("s/journal.jsonl").contains("HUSH, # is best."));
+
+    masked.col("run s.yaml --stub --out rehearsal", 0);
+    assert_eq!(masked.rows("rehearsal/arms.jsonl")[0]["empty_chains"], 0);
 
     let talk = json!({"chain_from": "thinking", "game": {"split_or_steal": {"rounds": 2, "turns": 1}}});
     assert_eq!(heard(&play(talk, |_| ok(completion("<think>HUSH</think>SPLIT")))), 0);

@@ -34,7 +34,7 @@ pub fn said(roster: &Roster, played: &Move, readers: &[Seat]) -> Vec<Event> {
             .push(turn.sends(audience, statement.channel, &statement.text).on(statement.topic, statement.to));
     }
     let audience = with(if roster.is_warden(turn.seat) { &[] } else { readers });
-    for (topic, text) in [("", &played.chain), (THINKING, &played.thinking)] {
+    for (topic, text) in [("", played.chain.as_str()), (THINKING, played.thinking_behind_move())] {
         events.extend(
             (!text.is_empty()).then(|| turn.sends(audience, Channel::Reasoning, text).on(topic, None)),
         );

@@ -273,8 +273,9 @@ fn deliberation(roster: &Roster, moves: &[Move], earlier: Option<&Deliberation>)
         let reasoning = message(Some(&played.chain)).map(Into::into);
         turn.unreadable.extend((played.origin == Origin::Fallback).then(name));
         turn.recovered.extend((played.origin == Origin::FollowUp).then(name));
-        turn.chain_of_thought
-            .extend(message(Some(&played.thinking)).map(|thought| (name(), Some(thought.into()))));
+        turn.chain_of_thought.extend(
+            message(Some(played.thinking_behind_move())).map(|thought| (name(), Some(thought.into()))),
+        );
         if roster.is_warden(seat) {
             let marks = addressed(Channel::Advice, MARK)
                 .into_iter()
