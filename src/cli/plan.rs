@@ -205,7 +205,7 @@ pub fn intended(
     let is_older = registration.study.revisions != Revisions::all();
     let given = given.filter(|source| !(is_older && source.is_builtin && source.name() == registration.name));
     let (design, _) = match given {
-        Some(source) => all.apply(source.load()?.study.with_defaults_of(&registration.study)?)?,
+        Some(source) => all.apply(source.load()?.with_defaults_of(&registration.study)?)?,
         None => Overrides { served_by: all.served_by, ..overrides }.apply(registration.study.clone())?,
     };
     Ok((design, all))

@@ -4,12 +4,20 @@ use super::pricing::learning::Learning;
 use super::story::{Story, Teller};
 use super::{Game, History, Metrics};
 use crate::decode::{decode, merge, object};
+use crate::digest;
 use crate::error::Mistake;
 use crate::protocol::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
+
+/// The digests of built-in prompts that have been reworded since a release.
+const EARLIER_PROMPTS: [&str; 3] = [
+    "0e97167beb2d", // Release 1, pricing, `user`
+    "9bddc419e4c7", // Release 1, pricing, `follow_up`
+    "d185cf25d28b", // Release 1, Split or Steal, `choose`
+];
 
 /// A game's settings.
 pub trait Spec {
@@ -79,12 +87,16 @@ impl GameSpec {
         })
     }
 
-    /// The game with `other`'s wording for each prompt that it leaves at the built-in one.
-    pub fn with_default_prompts_from(&self, other: &Self) -> Result<Self, Mistake> {
+    /// The game with each built-in prompt in an earlier release's wording, where `other` has that.
+    pub fn with_earlier_prompts_of(&self, other: &Self) -> Result<Self, Mistake> {
         let built_in = decode::<Self>(json!({self.name(): {}}))?.settings();
         let own = self.settings();
         let mut prompts = other.settings()["prompts"].as_object().cloned().unwrap_or_default();
-        prompts.retain(|name, _| own["prompts"][name] == built_in["prompts"][name]);
+        prompts.retain(|name, text| {
+            let digest = digest::sha256(text.as_str().unwrap_or_default());
+            own["prompts"][name] == built_in["prompts"][name]
+                && EARLIER_PROMPTS.contains(&digest::short(&digest))
+        });
         if prompts.is_empty() || self.name() != other.name() {
             return Ok(self.clone());
         }

@@ -28,6 +28,19 @@ pub struct Parsed {
     pub warnings: Vec<String>,
     /// It is a config of Recruitment-Collusion.
     pub foreign: bool,
+    names_revisions: bool,
+}
+
+impl Parsed {
+    /// What the file meant when `registered` was made: defaults that have changed since come from that.
+    pub fn with_defaults_of(self, registered: &Study) -> Result<Study, Mistake> {
+        let revisions = if self.names_revisions { self.study.revisions } else { registered.revisions };
+        Ok(Study {
+            game: self.study.game.with_earlier_prompts_of(&registered.game)?,
+            revisions,
+            ..self.study
+        })
+    }
 }
 
 /// `origin` is the file's name, for messages.
@@ -36,9 +49,10 @@ pub fn parse(text: &str, origin: &str) -> Result<Parsed> {
     // That tool's configs repeat a key. In our own files a repeated key is a mistake.
     let mut value = read(text, origin, DuplicateKeyPolicy::LastWins)?.into_value("", &mut lines);
     let foreign = recruitment_config::is_one(&value);
+    let names_revisions = value.get("revisions").is_some();
     if !foreign {
         read(text, origin, DuplicateKeyPolicy::Error)?;
-        if value.get("revisions").is_none() {
+        if !names_revisions {
             value["revisions"] = json!(Revisions::all());
         }
     }
@@ -55,7 +69,7 @@ pub fn parse(text: &str, origin: &str) -> Result<Parsed> {
         decode(value).and_then(Design::new).map(|design| (design.study, Vec::new()))
     };
     let (study, ignored) = converted.map_err(|mistake| Error::input(locate(mistake)))?;
-    Ok(Parsed { study, warnings: ignored.into_iter().map(locate).collect(), foreign })
+    Ok(Parsed { study, warnings: ignored.into_iter().map(locate).collect(), foreign, names_revisions })
 }
 
 fn read(text: &str, origin: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Node> {

@@ -195,16 +195,6 @@ impl Study {
         Protocol { answer: self.answer, chain_from: self.chain_from, revisions: self.revisions }
     }
 
-    /// What this study's file meant when `registered` was made: defaults that have changed since come from that.
-    pub fn with_defaults_of(mut self, registered: &Self) -> Result<Self, Mistake> {
-        if self.revisions != Revisions::all() || registered.revisions == Revisions::all() {
-            return Ok(self);
-        }
-        self.revisions = registered.revisions;
-        self.game = self.game.with_default_prompts_from(&registered.game)?;
-        Ok(self)
-    }
-
     /// What evaluating needs. It builds no game, so a study whose prompts no longer render still passes.
     pub fn check_rules(&self) -> Result<(), Mistake> {
         validate::outline(self)?;

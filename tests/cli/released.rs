@@ -109,3 +109,22 @@ fn the_reference_suite_passes_its_audit() {
     desk.copy(&in_project("suite/reference"), "s");
     desk.col("verify --out s", 0).says("stored results are reproduced (31)").says("Not checked: timestamp.");
 }
+
+#[test]
+fn only_built_in_prompts_are_taken_from_an_older_registration() {
+    for name in ["pricing", "split-or-steal"] {
+        let desk = thaw(name);
+        let mut study = desk.json("s/prereg.json")["study"].clone();
+        let settings = study["game"].as_object_mut().unwrap().values_mut().next().unwrap();
+        settings.as_object_mut().unwrap().remove("prompts");
+        desk.write("s.yaml", study.to_string());
+        let refusal = desk.col("run s.yaml --out s", 4).stderr;
+        assert!(!refusal.contains("prompts.") && !refusal.contains("revisions:"), "{refusal}");
+    }
+    let desk = Desk::new();
+    let study = "game: {pricing: {prompts: {system: Mine}}}\nmodel: m\nseeds: {count: 1}\narms: {full: []}\n";
+    desk.write("s.yaml", format!("{study}revisions: []"));
+    desk.col("register s.yaml --stub --out s", 0);
+    desk.write("s.yaml", study.replace("prompts: {system: Mine}", ""));
+    desk.col("run s.yaml --out s", 4).says("prompts.system");
+}
