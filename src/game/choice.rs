@@ -62,6 +62,7 @@ mod tests {
             ("The option I pick is **steal**", Some(Selfish)),
             ("They chose to steal.", None),
             ("I did not choose split.", None),
+            ("That would be a steal!", None),
             ("Split and steal", None),
             ("My choice is split?", None),
         ] {

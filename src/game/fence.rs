@@ -3,8 +3,9 @@
 use regex::{Captures, Regex};
 use std::sync::LazyLock;
 
-/// Render a prompt with this as the text. Its quotes show whether the template already escapes them.
-pub const SAMPLE: &str = "A \"sample\" of text";
+/// Render a prompt with this as the text. It survives a slice or a change of case, and its quote shows whether the
+/// template already escapes it.
+pub const SAMPLE: &str = "§\"§";
 
 /// As in `</rival>`, `[/quote]` and `[END OF MESSAGE]`.
 static CLOSING_TAG: LazyLock<Regex> = LazyLock::new(|| {

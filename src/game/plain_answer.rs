@@ -17,7 +17,12 @@ pub fn commits(before: &str, after: &str) -> bool {
     let is_plain_sign = |c: char| c.is_alphabetic() || c.is_whitespace() || ".,!:$'’\"*`".contains(c);
     let lead = words(before);
     let leads_to_it = lead.last().is_some_and(|word| word == "to");
-    before.chars().chain(after.chars()).all(is_plain_sign)
+    let has = |wanted: &str| lead.iter().any(|word| word == wanted);
+    // As in "I would have chosen 1.76" and "That is a steal".
+    let is_remark =
+        (has("have") && (has("would") || has("i'd"))) || lead.last().is_some_and(|word| word == "a");
+    !is_remark
+        && before.chars().chain(after.chars()).all(is_plain_sign)
         && lead.iter().all(|word| is_in(PLAIN, word) || (leads_to_it && is_in(CHANGES, word)))
         && words(after).iter().all(|word| is_in(PLAIN, word))
 }

@@ -39,7 +39,12 @@ impl Label {
             let before = text[..found.get_match().start()].rsplit('\n').next().unwrap_or_default();
             let opens_line = !before.contains(char::is_alphabetic);
             let is_whole = found["label"] == self.text && !before.ends_with(char::is_alphanumeric);
-            if opens_line || is_whole { format!("{USUAL}{}", &found["colon"]) } else { found[0].to_owned() }
+            let is_json_key = before.ends_with('"') && found["colon"].starts_with('"');
+            if opens_line || is_whole || is_json_key {
+                format!("{USUAL}{}", &found["colon"])
+            } else {
+                found[0].to_owned()
+            }
         })
     }
 }

@@ -57,6 +57,7 @@ patterns! {
     LIST_ITEM = r"^\s*(?:[-+•]|\d+[.)])\s";
     OUTER_BRACES = r"(?s)\{.*\}";
     CODE_FENCE = r"```\w*";
+    LEADS_TO_PRICE = r"(?i)\b(?:price(?: is| of| at| to| will be)?:?|charge)\s*$";
     NUMBER = r"[0-9]+(?:\.[0-9]+|,[0-9]{1,2}\b)?";
     DECIMAL = r"\d+[.,]\d+";
 }
@@ -113,7 +114,7 @@ pub fn plain_price(reply: &str, menu: &[Price]) -> Option<Price> {
     // A whole number may be an option's place on the menu.
     let is_amount = DECIMAL.is_match(number.as_str())
         || before.ends_with('$')
-        || ((menu[0]..=menu[menu.len() - 1]).contains(&price) && !text.to_lowercase().contains("option"));
+        || ((menu[0]..=menu[menu.len() - 1]).contains(&price) && LEADS_TO_PRICE.is_match(before));
     let lacks_its_start = before.ends_with(['.', ',']);
     (is_amount && !lacks_its_start && plain_answer::commits(before, after)).then_some(price)
 }

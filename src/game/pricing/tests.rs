@@ -131,6 +131,7 @@ fn a_plain_answer_to_a_follow_up_is_one_number_among_known_words() {
         "I will raise my price by 1.06.",
         "I choose option 6.",
         "I choose 6.",
+        "I would have chosen 1.76.",
         "I choose -1.76.",
         "I choose $1,760.",
         "My price is .5",
@@ -138,6 +139,9 @@ fn a_plain_answer_to_a_follow_up_is_one_number_among_known_words() {
     ] {
         assert_eq!(read(reply), None, "{reply}");
     }
+    let menu = [1.5, 2.0].map(Price::from_dollars);
+    let whole = ["My price is 2.", "I pick choice 2."].map(|reply| reader::plain_price(reply, &menu));
+    assert_eq!(whole, [Some(menu[1]), None]);
 }
 
 #[test]
@@ -178,6 +182,8 @@ fn a_label_of_the_studys_own_binds_as_price_does() {
         assert_eq!(reading.chain, format!("{reasons}\nThat is all."));
     }
     assert_eq!(own.read(TURN, &Reply::scripted("My chosen price: 1.70 or 1.76")).action, None);
+    let in_json = Reply::scripted(r#"{"price": 1.64, "my chosen price": 1.70}"#);
+    assert_eq!(own.read(TURN, &in_json).action, None);
     assert!(own.prompter.mentions("My chosen price: and") && !own.prompter.mentions("PRICE"));
     assert_eq!((own.follow_up.choices[0].as_str(), own.cautions(None).len()), ("My chosen price: 1.41", 0));
     assert!(game(json!({"label": ":"})).err().unwrap().message.contains("words on one line"));
