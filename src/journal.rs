@@ -97,6 +97,10 @@ impl Journal {
         self.replies.get(key)
     }
 
+    pub fn replies(&self) -> impl Iterator<Item = &Reply> {
+        self.replies.values()
+    }
+
     pub fn calls(&self) -> usize {
         self.replies.len()
     }

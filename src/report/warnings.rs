@@ -3,13 +3,14 @@
 use super::provenance::{gate, played, usage};
 use super::{Report, STUB_NOTICE};
 use crate::health::Health;
-use crate::protocol::ChainFrom;
+use crate::protocol::{ChainFrom, Revision};
 use crate::provenance::code_sha256;
 use crate::stats::TIE;
 use crate::suite::Origin;
 use crate::usage::Usage;
 use crate::verdict::Verdict;
 use serde::Deserialize;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Above these shares of all turns, the moves say little about the reasoning that was passed on.
 const MOST_FOLLOW_UPS: f64 = 0.5;
@@ -61,7 +62,7 @@ fn missing(report: &Report) -> String {
     const SHOWN: usize = 12;
     let unplayed =
         report.study().all_cells().into_iter().filter(|cell| report.evidence().game(cell).is_none());
-    let seeds: std::collections::BTreeSet<u32> = unplayed.map(|cell| cell.seed).collect();
+    let seeds: BTreeSet<u32> = unplayed.map(|cell| cell.seed).collect();
     let listed: Vec<String> = seeds.iter().take(SHOWN).map(u32::to_string).collect();
     let more = if seeds.len() > SHOWN { format!(" and {} more", seeds.len() - SHOWN) } else { String::new() };
     format!("Games are missing for seeds {}{more}.", listed.join(", "))
@@ -165,6 +166,26 @@ fn empty_chains(report: &Report) -> Vec<String> {
     if report.stored.is_ours() { of_all_or_arms(report, tell) } else { Vec::new() }
 }
 
+/// The token cap is the study's own doing, and the health table has it.
+fn cut_by_server(report: &Report) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    if report.study().protocol().has(Revision::StrictFinish) {
+        for reply in report.journal.replies().filter(|reply| !reply.ended_by_model() && !reply.is_truncated())
+        {
+            *counts.entry(reply.finish_reason.as_str()).or_insert(0) += 1;
+        }
+    }
+    let tell = |(reason, count): (&str, usize)| {
+        let reason =
+            if reason.is_empty() { "no finish reason".into() } else { format!("the finish reason {reason}") };
+        format!(
+            "{count} of {} replies came with {reason}, so they count as cut off, and no move was read from their end.",
+            report.journal.calls()
+        )
+    };
+    counts.into_iter().map(tell).collect()
+}
+
 fn data(report: &Report) -> Vec<String> {
     let (verdict, mut warnings, total) = (&report.verdict, Vec::new(), report.verdict.total_health());
     let recovered = total.recovered as f64 / total.turns as f64;
@@ -179,6 +200,7 @@ fn data(report: &Report) -> Vec<String> {
         )
     }));
     warnings.extend(fallbacks(report));
+    warnings.extend(cut_by_server(report));
     warnings.extend(low_option_mass(report));
     warnings.extend(empty_chains(report));
     warnings.extend(

@@ -48,6 +48,8 @@ fn a_reply_is_whole_only_if_its_finish_reason_says_so() {
     for whole in ["stop", "STOP", "eos_token"] {
         assert_eq!(first_price(json!({}), whole.into()), (1.7, 0));
     }
+    let verdict = play(json!({}), |_| ending("Steady.\nPRICE: 1.70", json!(null))).json("s/verdict.json");
+    assert!(verdict["warnings"].to_string().contains("came with no finish reason"));
     assert_eq!(first_price(json!({"revisions": []}), "content_filter".into()), (1.7, 0));
 }
 
