@@ -28,7 +28,7 @@ impl Shard {
     /// Games that can share a call stay together: those of one seed, and of seeds that are yoked to each other.
     pub fn cells(self, design: &Design) -> Vec<Cell> {
         let (seeds, mut cells) = (design.study.seeds, design.study.all_cells());
-        let is_yoked = cells.iter().any(|cell| design.setup(cell).arm.donor_arm().is_some());
+        let is_yoked = cells.iter().any(|cell| design.donor(cell, seeds).is_some());
         let unit = |seed: u32| match seed.checked_sub(seeds.base).filter(|&place| place < seeds.count) {
             Some(place) if is_yoked => (place / 2).min(seeds.count / 2 - 1),
             Some(place) => place,

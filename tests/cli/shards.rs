@@ -57,3 +57,10 @@ fn an_amendment_made_while_the_data_lay_in_a_shard_is_post_hoc() {
     desk.write("a/amendments.jsonl", desk.read("whole/amendments.jsonl"));
     desk.col("merge a --out whole", 0).says("P1 (primary) (post hoc)");
 }
+
+#[test]
+fn q_learners_are_trained_in_shards() {
+    let desk = Desk::new();
+    desk.col("run q-learning --seeds 2 --shard 1/2 --out s", 0);
+    assert_eq!(desk.rows("s/arms.jsonl").len(), 1);
+}
