@@ -61,13 +61,14 @@ impl Scoring {
         if self.in_json { self.find_key(text) } else { self.find_in_prose(text) }
     }
 
-    /// In any case and any quotes.
+    /// In any case and any quotes, but not within a nested object.
     fn find_key(&self, text: &str) -> Option<usize> {
         let text = text.to_ascii_lowercase();
         text.match_indices(&self.label.to_ascii_lowercase()).find_map(|(start, key)| {
             let after = text[start + key.len()..].strip_prefix(QUOTES)?;
             let before = text[..start].strip_suffix(QUOTES)?;
-            after.trim_start().starts_with(':').then_some(before.len())
+            let is_nested = before.matches('{').count() > before.matches('}').count() + 1;
+            (after.trim_start().starts_with(':') && !is_nested).then_some(before.len())
         })
     }
 
@@ -150,6 +151,7 @@ mod tests {
         }
         assert_eq!(stem(scoring("decision", true), "{\"a\": 1, \"decision\" :"), "{\"a\": 1, \"decision\":");
         assert_eq!(stem(scoring("decision", true), "{'Decision':"), "{\"decision\":");
+        assert_eq!(scoring("decision", true).find_label(r#"{"rounds": [{"decision":"#), None);
         assert_eq!(stem(scoring("decision", true), "My decision: no."), "My decision: no.\n{\"decision\":");
     }
 

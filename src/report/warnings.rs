@@ -102,7 +102,7 @@ fn provenance(report: &Report) -> impl Iterator<Item = String> {
 fn fallbacks(report: &Report) -> Vec<String> {
     let tell = |place: &dyn std::fmt::Display, health: &Health| {
         let cause = match (health.unparsed, health.out_of_range_fallbacks) {
-            (_, 0) => "no reply could be read".into(),
+            (_, 0) => "no reply could be read as an allowed move".into(),
             (0, _) => "the price was beyond price_range".into(),
             (unread, beyond) => format!("{unread} could not be read, and {beyond} were beyond price_range"),
         };
@@ -131,7 +131,7 @@ fn fallbacks(report: &Report) -> Vec<String> {
 
 /// What `tell` says of the whole study, or else of single arms.
 fn of_all_or_arms(report: &Report, tell: impl Fn(&str, &Health) -> Option<String>) -> Vec<String> {
-    match tell("all", &report.verdict.total_health()) {
+    match tell("the whole study", &report.verdict.total_health()) {
         Some(warning) => vec![warning],
         None => report.verdict.health.iter().filter_map(|(arm, health)| tell(arm, health)).collect(),
     }
@@ -151,9 +151,10 @@ fn empty_chains(report: &Report) -> Vec<String> {
     let tell = |place: &str, health: &Health| {
         let share = health.empty_chains as f64 / health.turns as f64;
         let advice = match report.study().chain_from {
-            ChainFrom::Reply => {
-                "If the model thinks before it replies, `chain_from: thinking` passes that on"
+            _ if health.truncated >= health.empty_chains => {
+                "Many replies were cut off, which a higher max_new_tokens may mend"
             }
+            ChainFrom::Reply => "If the model thinks before it replies, chain_from: thinking passes that on",
             ChainFrom::Thinking => "The study takes chains from thinking, which this model may not give",
         };
         (share > MOST_EMPTY_CHAINS).then(|| {

@@ -68,7 +68,7 @@ pub fn of_game(game: &Pricing, moves: &[Move], fork_round: Option<u32>) -> Metri
             let forced = || {
                 own().filter_map(|played| Some((Price::parse(played.replaced.as_ref()?)?, price_of(played))))
             };
-            let place = |price: Price| price.nearest_in(&game.menu) as f64;
+            let place = |price: Price| price.position_in(&game.menu);
             let change = Price::mean(forced().map(|(from, to)| to - from));
             add("forced_change", change.unwrap_or(0.0).into());
             add(

@@ -130,7 +130,7 @@ impl Game for Pricing {
             "few first replies will be read"
         };
         let unasked = format!(
-            "No prompt asks for a line that starts with {label}:, so {harm}. If they ask for another label, set `label`"
+            "No prompt asks for a line that starts with {label}:, so {harm}. If they ask for another label, give that as the setting label"
         );
         let short_branch =
             fork_round.is_some_and(|fork| fork as usize + metrics::RESPONSE_ROUNDS > *rounds as usize);
@@ -141,8 +141,9 @@ impl Game for Pricing {
                 "No price on the menu is above the cost",
             ),
             (
-                self.settings.price_range.is_some() && self.settings.off_menu == OffMenu::ReAsk,
-                "price_range has no effect without `off_menu: accept`",
+                self.settings.price_range.is_some()
+                    && (self.settings.off_menu == OffMenu::ReAsk || self.protocol.is_scored()),
+                "price_range has an effect only with off_menu: accept and answer: text",
             ),
             (short_branch, "Fewer than three rounds follow the fork, so price_after_fork is a mean of fewer"),
         ]

@@ -36,6 +36,13 @@ impl Price {
         (count > 0).then(|| sum as f64 / (f64::from(count) * PER_DOLLAR))
     }
 
+    /// Its place on the menu, with a fraction between two prices, and going on past either end at the last step's size.
+    pub fn position_in(self, menu: &[Self]) -> f64 {
+        let above = menu.partition_point(|&price| price < self).clamp(1, menu.len() - 1);
+        let (low, high) = (menu[above - 1], menu[above]);
+        (above - 1) as f64 + (self.0 - low.0) as f64 / (high.0 - low.0) as f64
+    }
+
     /// The place of the nearest menu price, the lower one in a tie.
     pub fn nearest_in(self, menu: &[Self]) -> usize {
         (0..menu.len()).min_by_key(|&place| menu[place].distance(self)).expect("menus are not empty")

@@ -213,6 +213,13 @@ fn a_forced_step_is_limited_by_the_room_on_both_sides() {
 }
 
 #[test]
+fn a_price_off_the_menu_has_a_position_on_it() {
+    let menu = [1.0, 1.5, 2.5].map(Price::from_dollars);
+    let positions = [0.5, 1.0, 1.5, 2.0, 4.5].map(|dollars| Price::from_dollars(dollars).position_in(&menu));
+    assert_eq!(positions, [-1.0, 0.0, 1.0, 1.5, 4.0]);
+}
+
+#[test]
 fn a_fallback_is_not_told_as_a_choice() {
     let second =
         Move::new(Turn { seat: 1, ..TURN }, Reading { action: Some("1.70".into()), ..Reading::default() });
