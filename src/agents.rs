@@ -1,12 +1,13 @@
 //! Starts the back ends that answer for a study's seats.
 
+use crate::backend::Backend;
 use crate::backend::hosted::{self, Servers};
 use crate::backend::local::{Checkpoint, Engine, Hardware, Options, Pin, Placement};
 use crate::backend::scripted::Scripted;
-use crate::backend::{Backend, Notify};
 use crate::budget::Budget;
 use crate::episode::Cast;
 use crate::error::Result;
+use crate::notify::Notify;
 use crate::study::Design;
 use indexmap::IndexMap;
 

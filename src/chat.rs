@@ -85,6 +85,9 @@ pub struct Script {
     pub cues: Vec<Cue>,
 }
 
+/// Tells the caller which request a reply belongs to.
+pub type Ticket = usize;
+
 #[derive(Clone, Serialize)]
 pub struct Request {
     /// The digest of a model's files, or a scripted player's identity.

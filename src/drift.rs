@@ -1,10 +1,10 @@
 //! Distances in meaning between texts. They are kept with the suite, so the embedding model is loaded only for new ones.
 
-use crate::backend::Notify;
 use crate::backend::local::Embedder;
 use crate::digest;
 use crate::error::Result;
 use crate::jsonl::FORMAT_VERSION;
+use crate::notify::Notify;
 use crate::suite::Suite;
 use serde_json::json;
 use std::collections::{BTreeMap, HashMap};

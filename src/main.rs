@@ -23,6 +23,7 @@ mod http;
 mod journal;
 mod jsonl;
 mod merge;
+mod notify;
 mod otlp;
 mod probe;
 mod protocol;

@@ -1,9 +1,9 @@
 //! Writes all that follows from a suite's data: the verdict, figures, tables, each game's files, and the page.
 
 use crate::archive::{Archive, GAMES_AT_ONCE, Played};
-use crate::backend::Notify;
 use crate::drift::Drift;
 use crate::error::Result;
+use crate::notify::Notify;
 use crate::report::figure::{self, Figure, Sketch};
 use crate::report::{Report, page, tables, without_figures};
 use crate::suite::{GAMES, ORIGINALS, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};

@@ -1,9 +1,10 @@
 //! Plays many games at once: from episodes to the journal, and on a miss to a back end.
 
 use crate::agents::Agents;
-use crate::backend::{Backend, Ticket};
+use crate::backend::Backend;
 use crate::budget::Budget;
 use crate::chat::Reply;
+use crate::chat::Ticket;
 use crate::episode::{Call, Cast, Episode};
 use crate::error::{Error, Result};
 use crate::event::Event;

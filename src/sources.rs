@@ -1,9 +1,9 @@
 //! Finds a study's local models, and holds them to what was registered.
 
-use crate::backend::Notify;
 use crate::backend::local::hub::{self, Snapshot};
 use crate::backend::local::{Checkpoint, Pin};
 use crate::error::{Error, Result};
+use crate::notify::Notify;
 use std::path::PathBuf;
 
 /// Where models are looked for.

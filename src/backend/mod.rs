@@ -1,16 +1,13 @@
 //! Who answers a request.
 
+mod engine;
 pub mod hosted;
 pub mod local;
 pub mod scripted;
 
-use crate::chat::{Reply, Request};
+use crate::chat::{Reply, Request, Ticket};
 use crate::error::Result;
-use std::sync::Arc;
 use std::time::Duration;
-
-/// Tells the caller which request a reply belongs to.
-pub type Ticket = usize;
 
 /// Takes many requests, and yields replies as they finish.
 pub trait Backend {
@@ -26,6 +23,3 @@ pub trait Backend {
         None
     }
 }
-
-/// Passes a line of news to whoever shows it.
-pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;

@@ -1,6 +1,7 @@
 //! Scripted agents as a back end.
 
-use super::{Backend, Ticket};
+use super::Backend;
+use crate::chat::Ticket;
 use crate::chat::{Reply, Request};
 use crate::digest::Stream;
 use crate::error::Result;

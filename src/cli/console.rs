@@ -1,7 +1,7 @@
 //! Results go to stdout and news to stderr. Signals arrive here too.
 
-use crate::backend::Notify;
 use crate::error::{Error, Exit, Result};
+use crate::notify::Notify;
 use crate::report::STUB_NOTICE;
 use crate::{digest, provenance};
 use serde_json::{Value, json};

@@ -1,7 +1,6 @@
 //! `col generate`: the engine alone, for the scripts under `bench/`. It is no part of the interface.
 
 use super::console::Console;
-use crate::backend::Backend;
 use crate::backend::local::{self, Engine, Options, Placement};
 use crate::chat::{Message, Request, Sampler};
 use crate::error::{Error, Result};

@@ -7,11 +7,13 @@ mod throttle;
 
 pub use access::Options;
 
-use super::{Backend, Notify, Ticket};
+use super::Backend;
+use crate::chat::Ticket;
 use crate::chat::{Reply, Request};
 use crate::digest::Stream;
 use crate::error::{Error, Mistake, RESUMES, Result};
 use crate::http::Http;
+use crate::notify::Notify;
 use crate::study::Hosted;
 use crate::usage::Usage;
 use access::Access;

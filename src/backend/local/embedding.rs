@@ -2,7 +2,7 @@
 
 use super::checkpoint::{CONFIG, WEIGHTS};
 use super::hub::Snapshot;
-use crate::backend::Notify;
+use crate::notify::Notify;
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::BertModel;

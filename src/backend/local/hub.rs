@@ -1,8 +1,8 @@
 //! Models from the Hugging Face hub, through the cache that Python's tools use too.
 
 use super::checkpoint::{self, CONFIG, Checkpoint, Pin, SMALL_FILES, WEIGHTS, WEIGHTS_INDEX};
-use crate::backend::Notify;
 use crate::error::{Error, Result};
+use crate::notify::Notify;
 use hf_hub::progress::{DownloadEvent, Progress, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClient, HFError, HFRepositorySync, RepoTypeModel};
 use serde_json::Value;

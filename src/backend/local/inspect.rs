@@ -4,9 +4,9 @@ use super::blocks::BLOCK;
 use super::forward::{Model, Span};
 use super::sampling::Want;
 use super::{Checkpoint, Hardware, Placement};
-use crate::backend::Notify;
 use crate::chat::Message;
 use crate::error::{Error, Result};
+use crate::notify::Notify;
 
 /// Each prompt goes in as a prefix and then as its last token, so both kinds of step are compared.
 pub fn next_logits(

@@ -8,6 +8,7 @@ mod embedding;
 mod forward;
 pub mod hub;
 mod inspect;
+pub mod options;
 mod question;
 mod sampling;
 mod scheduler;
@@ -19,13 +20,15 @@ mod walk;
 mod weights;
 
 pub use checkpoint::{Checkpoint, Pin};
-pub use device::{Hardware, Options, Placement};
+pub use device::{Hardware, Placement};
 pub use embedding::Embedder;
 pub use inspect::next_logits;
+pub use options::Options;
 
-use super::{Backend, Notify, Ticket};
+use crate::chat::Ticket;
 use crate::chat::{Reply, Request};
 use crate::error::{Error, RESUMES, Result};
+use crate::notify::Notify;
 use crate::thinking;
 use question::Question;
 use scheduler::Scheduler;
@@ -120,12 +123,12 @@ fn stopped() -> Error {
     Error::runtime(format!("the engine stopped unexpectedly; every finished call is saved, and {RESUMES}"))
 }
 
-impl Backend for Engine {
-    fn serves(&self, request: &Request) -> bool {
+impl Engine {
+    pub fn serves(&self, request: &Request) -> bool {
         request.agent == self.identity
     }
 
-    fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
+    pub fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
         let rendered = self.tokenizer.render(&request.messages)?;
         let prompt = self.tokenizer.encode_prompt(&rendered)?;
         let opened = thinking::opened_by(&rendered);
@@ -167,7 +170,7 @@ impl Backend for Engine {
         Ok(())
     }
 
-    fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>> {
+    pub fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>> {
         if self.assigned.is_empty() {
             return Ok(Vec::new());
         }
@@ -204,7 +207,7 @@ impl Backend for Engine {
         finished.into_iter().map(reply).collect()
     }
 
-    fn batch(&self) -> usize {
+    pub fn batch(&self) -> usize {
         self.batch
     }
 }

@@ -2,8 +2,8 @@
 
 mod scoring;
 
-use super::device::{Device, Dtype, Kernel};
 use super::forward::{Model, Output, Span};
+use super::options::{Device, Dtype, Kernel};
 use super::sampling::Candidate;
 use super::*;
 use crate::chat::{Message, Role, Sampler};

@@ -1,5 +1,6 @@
 //! Attention over the paged cache, with a number of launches that does not grow with the batch.
 
+use super::cache::Cache;
 use super::cuda;
 use crate::backend::local::blocks::BLOCK;
 use crate::backend::local::forward::Span;
@@ -9,12 +10,6 @@ use candle_core::{DType, Device, Result, Tensor};
 
 /// Tokens in a tile of prompt queries. Each sequence that is decoding is a tile of one.
 const PROMPT_TILE: usize = 32;
-
-/// One layer's, each `[kv head, slot, head size]`.
-pub struct Cache {
-    pub keys: Tensor,
-    pub values: Tensor,
-}
 
 /// Which queries see which cache blocks in this step.
 pub enum Routes {

@@ -1,7 +1,7 @@
 //! Opens GPUs, and launches the attention kernel.
 
 use super::Gpu;
-use super::attention::Cache;
+use super::cache::Cache;
 use candle_core::cuda_backend::WrapErr;
 use candle_core::cuda_backend::cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use candle_core::{

@@ -4,6 +4,7 @@
 //! softmax are f32, because Qwen's queries times its keys overflow f16.
 
 mod attention;
+mod cache;
 #[cfg_attr(not(feature = "cuda"), path = "no_cuda.rs")]
 mod cuda;
 mod likelihood;
@@ -12,14 +13,15 @@ mod logits;
 pub use cuda::open_gpus;
 
 use super::blocks::BLOCK;
-use super::device::Dtype;
 use super::forward::{self, Arithmetic, Likelihood, Query, Span};
+use super::options::Dtype;
 use super::sampling::{Candidate, Want};
 use super::shape::Shape;
 use super::weights::Stored;
-use crate::backend::Notify;
 use crate::error::{Error, Result};
-use attention::{Cache, Routes};
+use crate::notify::Notify;
+use attention::Routes;
+use cache::Cache;
 use candle_core::{DType, Device, Tensor};
 
 pub struct Gpu {

@@ -1,7 +1,7 @@
 //! Stands in for `cuda.rs` in a build without CUDA, where no GPU can be opened.
 
 use super::Gpu;
-use super::attention::Cache;
+use super::cache::Cache;
 use candle_core::{Device, Error, Result, Tensor};
 
 pub fn open_gpus(_numbers: &[usize]) -> std::result::Result<Vec<Gpu>, String> {
