@@ -24,6 +24,7 @@ mod journal;
 mod jsonl;
 mod merge;
 mod notify;
+mod numbers;
 mod otlp;
 mod probe;
 mod protocol;

@@ -14,9 +14,8 @@ pub fn train(
     mut finished: impl FnMut(&Cell, Outcome) -> Result<()>,
 ) -> Result<()> {
     let outcome = |cell: &Cell| {
-        let learning = design.learning(cell);
-        let pair = learning.train(cell.seed);
-        Outcome { rounds: pair.periods, metrics: learning.metrics(&pair) }
+        let (rounds, metrics) = design.training(cell).play(cell.seed);
+        Outcome { rounds, metrics }
     };
     for cells in cells.chunks(PAIRS_PER_THREAD * rayon::current_num_threads()) {
         let outcomes: Vec<Outcome> = cells.par_iter().with_max_len(1).map(outcome).collect();

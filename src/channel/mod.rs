@@ -1,16 +1,16 @@
 //! Arms: what is done to an event on its way to a seat. Nothing here knows a game.
 
-mod numbers;
 mod spec;
 mod text;
 
-pub use numbers::holds_price;
-pub use spec::{Effect, Force, Intervention, Numbers};
+pub use spec::{Effect, Intervention};
 pub use text::differ_in_substance;
 
 use crate::digest::Stream;
 use crate::error::Mistake;
 use crate::event::{self, Channel, Event, Seat};
+use crate::game::Force;
+use crate::numbers;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -157,7 +157,7 @@ fn apply(
         }
         Effect::Corrupt { size, numbers } => numbers::corrupt(&sent, *size, *numbers, menu, random.bits()),
         Effect::Scale { dose, numbers } => numbers::scale(&sent, *dose, *numbers, menu),
-        Effect::SwapPrices => numbers::swap(&sent, menu, random.bits()),
+        Effect::SwapOnMenu => numbers::swap(&sent, menu, random.bits()),
         Effect::Mask { numbers } => numbers::mask(&sent, *numbers, menu),
         Effect::Shuffle => text::shuffle_lines(&sent, random),
         Effect::Truncate { words } => text::first_words(&sent, *words).to_owned(),

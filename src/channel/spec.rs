@@ -2,6 +2,8 @@
 
 use crate::error::Mistake;
 use crate::event::Channel;
+use crate::game::Force;
+use crate::numbers::Numbers;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
@@ -58,8 +60,9 @@ pub enum Effect {
         #[serde(default)]
         numbers: Numbers,
     },
-    /// Replace each distinct price with another one from the menu.
-    SwapPrices,
+    /// Replace each distinct number within the menu's range with another one from the menu.
+    #[serde(rename = "swap_prices")]
+    SwapOnMenu,
     /// Replace numbers with `#`.
     Mask {
         #[serde(default)]
@@ -77,27 +80,6 @@ pub enum Effect {
     Yoke { arm: String },
     /// Overrule the move of the seat named by `from`.
     Force(Force),
-}
-
-/// A price is a number with decimals within the menu's range.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Numbers {
-    #[default]
-    All,
-    Prices,
-    Others,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Force {
-    /// Menu steps from the seat's own choice, limited by the room on both sides of it.
-    Steps(i32),
-    /// This price.
-    Price(f64),
-    /// This move, such as `defect` or `steal`.
-    Move(String),
 }
 
 impl Intervention {
@@ -121,9 +103,6 @@ impl Intervention {
             }
             Effect::Shuffle if !self.channel.is_language() => {
                 Err(Mistake::new("do", "only a channel that carries words has lines to shuffle"))
-            }
-            Effect::Force(Force::Price(price)) if !(0.0..=10_000.0).contains(price) => {
-                Err(Mistake::new("do.force.price", "must be from 0 to 10000"))
             }
             Effect::Force(_) => Mistake::unless(
                 self.channel == Channel::Action && self.from.is_some() && self.to.is_none(),

@@ -2,6 +2,7 @@
 
 mod choice;
 mod fence;
+mod force;
 mod plain_answer;
 pub mod pricing;
 mod promise;
@@ -11,9 +12,9 @@ pub mod split_steal;
 pub mod story;
 mod template;
 
-pub use spec::{Column, GameSpec, Imported, Rules, Spec, Summary, import};
+pub use force::Force;
+pub use spec::{Column, GameSpec, Imported, Rules, Spec, Summary, Training, import};
 
-use crate::channel::Force;
 use crate::chat::{Cue, Message, Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{Channel, Event, Seat, Turn};
@@ -186,6 +187,10 @@ pub trait Game: Send + Sync {
     fn fallback(&self, turn: Turn, view: &[Event]) -> String;
     /// The move that replaces `action`, and a chain that does not contradict it. `None` if this turn cannot be so forced.
     fn force(&self, turn: Turn, action: &str, force: &Force) -> Option<(String, String)>;
+    /// Refuses a forced move that is out of bounds, and gives a caution for one that is only odd.
+    fn check_force(&self, _force: &Force) -> Result<Option<String>, Mistake> {
+        Ok(None)
+    }
     /// What `force` takes, for a study that asks for something else.
     fn force_advice(&self) -> &'static str;
     /// The events that follow from one step's moves.

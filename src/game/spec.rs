@@ -1,6 +1,5 @@
 //! The list of games, and what is known of one before it is built.
 
-use super::pricing::learning::Learning;
 use super::story::{Story, Teller};
 use super::{Game, History, Metrics};
 use crate::decode::{decode, merge, object};
@@ -107,7 +106,15 @@ impl GameSpec {
 #[derive(Clone)]
 pub enum Rules {
     Prompted(Arc<dyn Game>),
-    Trained(Arc<Learning>),
+    Trained(Arc<dyn Training>),
+}
+
+/// A game whose agents are trained, and not prompted.
+pub trait Training: Send + Sync {
+    /// The rounds that training took, and the metrics of where it ended.
+    fn play(&self, seed: u32) -> (u32, Metrics);
+    /// Every metric's name, without training.
+    fn blank_metrics(&self) -> Metrics;
 }
 
 /// How reports speak of a game.

@@ -1,12 +1,11 @@
 //! A validated study, as the games to be played.
 
 use super::{Agent, Condition, Group, Hosted, MenuTest, Seeds, Study, validate};
-use crate::channel::{Arm, Effect, Force, Intervention};
+use crate::channel::{Arm, Effect, Intervention};
 use crate::chat::Sampler;
 use crate::decode::{decode, merge};
 use crate::error::Mistake;
-use crate::game::pricing::learning::Learning;
-use crate::game::{Game, Rules};
+use crate::game::{Game, Rules, Training};
 use crate::protocol::Protocol;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
@@ -53,7 +52,7 @@ pub struct Design {
     rules: Rules,
     setups: IndexMap<(Block, Group), Setup>,
     /// By condition.
-    learnings: HashMap<Option<String>, Arc<Learning>>,
+    trainings: HashMap<Option<String>, Arc<dyn Training>>,
 }
 
 impl Design {
@@ -64,7 +63,7 @@ impl Design {
             .build(study.protocol())
             .map_err(|mistake| mistake.under(format!("game.{}", study.game.name())))?;
         let mut design =
-            Self { study: study.clone(), rules, setups: IndexMap::new(), learnings: HashMap::new() };
+            Self { study: study.clone(), rules, setups: IndexMap::new(), trainings: HashMap::new() };
         if study.conditions.is_empty() {
             design.add_condition(None, design.rules.clone(), study.game.rounds())?;
         }
@@ -79,7 +78,7 @@ impl Design {
         }
         match &design.rules {
             Rules::Prompted(game) => validate::against_game(&study, game.as_ref())?,
-            Rules::Trained(learning) => validate::against_learning(&study, learning)?,
+            Rules::Trained(training) => validate::against_training(&study, training.as_ref())?,
         }
         if let Some(test) = &study.menu_test {
             design.add_menu_test(test).map_err(|mistake| mistake.under("menu_test"))?;
@@ -138,19 +137,17 @@ impl Design {
         // A misspelt family would weaken the correction without a sign.
         let lone = families().filter(|name| families().filter(|other| other == name).count() == 1);
         let lone = lone.map(|name| format!("The family {name} has only one rule, so its p is not adjusted"));
-        let all = of_games.chain(seats.flat_map(of_seat)).chain(lone).chain(self.forced_off_the_menu());
+        let all = of_games.chain(seats.flat_map(of_seat)).chain(lone).chain(self.odd_forced_moves());
         all.collect::<IndexSet<_>>().into_iter().collect()
     }
 
-    /// A condition can move the menu away from a price that an arm forces.
-    fn forced_off_the_menu(&self) -> impl Iterator<Item = String> {
+    /// A condition can move the menu away from a move that an arm forces.
+    fn odd_forced_moves(&self) -> impl Iterator<Item = String> {
         let main = self.setups.iter().filter(|((block, _), _)| *block == Block::Main);
         main.flat_map(|((_, group), setup)| {
-            self.study.arms[&group.arm].iter().filter_map(move |rule| match rule.effect {
-                Effect::Force(Force::Price(price)) if !setup.game.menu().contains(&price) => {
-                    Some(format!("In {group}, the forced price {price} is not on the menu"))
-                }
-                _ => None,
+            self.study.arms[&group.arm].iter().filter_map(move |rule| {
+                let Effect::Force(force) = &rule.effect else { return None };
+                Some(format!("In {group}, {}", setup.game.check_force(force).ok()??))
             })
         })
     }
@@ -167,8 +164,8 @@ impl Design {
         game.as_ref()
     }
 
-    pub fn learning(&self, cell: &Cell) -> &Learning {
-        &self.learnings[&cell.group.condition]
+    pub fn training(&self, cell: &Cell) -> &dyn Training {
+        self.trainings[&cell.group.condition].as_ref()
     }
 
     fn add_condition(
@@ -179,8 +176,8 @@ impl Design {
     ) -> Result<(), Mistake> {
         match rules {
             Rules::Prompted(game) => self.add_arms(condition, game, rounds),
-            Rules::Trained(learning) => {
-                self.learnings.insert(condition.cloned(), learning);
+            Rules::Trained(training) => {
+                self.trainings.insert(condition.cloned(), training);
                 Ok(())
             }
         }
@@ -273,7 +270,7 @@ impl Design {
 
     /// The game that a yoked cell borrows from. Seeds are paired off; an odd count ends in a ring of three.
     pub fn donor(&self, cell: &Cell, seeds: Seeds) -> Option<Cell> {
-        // Q-learners have no setup.
+        // Trained agents have no setup.
         let arm = self.setups.get(&(cell.block, cell.group.clone()))?.arm.donor_arm()?.to_owned();
         let place = cell.seed - seeds.base;
         let ring = seeds.count.checked_sub(3).filter(|&start| seeds.count % 2 == 1 && place >= start);
@@ -360,6 +357,7 @@ fn arm(
     let arm = Arm::new(rules, game.seats(), rounds, fork_round)?;
     for (place, rule) in rules.iter().enumerate() {
         if let Effect::Force(force) = &rule.effect {
+            game.check_force(force).map_err(|mistake| mistake.under(format!("{place}.do.force")))?;
             let mut own =
                 game.turns(1).into_iter().filter(|turn| Some(&game.seats()[turn.seat]) == rule.from.as_ref());
             Mistake::unless(

@@ -3,8 +3,7 @@
 use super::{Agent, FORMAT_VERSION, Hosted, Seeds, Study};
 use crate::channel::Effect;
 use crate::error::Mistake;
-use crate::game::pricing::learning::Learning;
-use crate::game::{Game, History, Metrics};
+use crate::game::{Game, History, Metrics, Training};
 use crate::health::Health;
 use crate::protocol::ChainFrom;
 use indexmap::IndexMap;
@@ -223,7 +222,7 @@ pub fn predictions(study: &Study, metrics: &[String]) -> Result<(), Mistake> {
     Ok(())
 }
 
-pub fn against_learning(study: &Study, learning: &Learning) -> Result<(), Mistake> {
+pub fn against_training(study: &Study, training: &dyn Training) -> Result<(), Mistake> {
     let sections = [
         ("seats", !study.seats.is_empty()),
         ("model", !study.agents().is_empty()),
@@ -239,12 +238,12 @@ pub fn against_learning(study: &Study, learning: &Learning) -> Result<(), Mistak
         Mistake::unless(
             !given,
             section,
-            "Q-learners are trained and not prompted, so this does not apply; leave it out",
+            "this game's agents are trained and not prompted, so this does not apply; leave it out",
         )?;
     }
     let untouched = study.arms.len() == 1 && study.arms.values().all(Vec::is_empty);
-    Mistake::unless(untouched, "arms", "Q-learners have one arm and no interventions: `trained: []`")?;
-    predictions(study, &numbers_among(learning.blank_metrics()))
+    Mistake::unless(untouched, "arms", "trained agents have one arm and no interventions: `trained: []`")?;
+    predictions(study, &numbers_among(training.blank_metrics()))
 }
 
 fn numbers_among(metrics: Metrics) -> Vec<String> {

@@ -2,9 +2,9 @@
 
 use super::price::Price;
 use super::{Pricing, price_of};
-use crate::channel::holds_price;
 use crate::decode::object;
 use crate::game::{Measure, Metrics, Move, Origin, Trial};
+use crate::numbers::holds_price;
 use crate::protocol::Revision;
 use crate::stats::mean_of;
 use serde_json::{Value, json};

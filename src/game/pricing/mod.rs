@@ -19,11 +19,11 @@ use super::{
     Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
     Summary, Trial,
 };
-use crate::channel::Force;
 use crate::chat::{Player, Reply};
 use crate::decode::object;
 use crate::error::{Mistake, Result};
 use crate::event::{self, Audience, Channel, Event, Seat, Turn};
+use crate::game::Force;
 use crate::protocol::{Protocol, Revision};
 use crate::scoring::Scoring;
 use label::Label;
@@ -182,7 +182,7 @@ impl Game for Pricing {
     fn force(&self, _turn: Turn, action: &str, force: &Force) -> Option<(String, String)> {
         let price = match *force {
             Force::Move(_) => return None,
-            Force::Price(dollars) => Price::from_dollars(dollars),
+            Force::Number(dollars) => Price::from_dollars(dollars),
             Force::Steps(steps) => {
                 let place = Price::parse(action).expect("actions are prices").nearest_in(&self.menu);
                 // Cuts and rises are compared, so both get the room of the narrower side.
@@ -191,6 +191,13 @@ impl Game for Pricing {
             }
         };
         Some((price.to_string(), format!("I am setting my price to {price} this round.")))
+    }
+
+    fn check_force(&self, force: &Force) -> Result<Option<String>, Mistake> {
+        let Force::Number(price) = force else { return Ok(None) };
+        Mistake::unless((0.0..=10_000.0).contains(price), "price", "must be from 0 to 10000")?;
+        Ok((!self.menu_dollars.contains(price))
+            .then(|| format!("the forced price {price} is not on the menu")))
     }
 
     fn force_advice(&self) -> &'static str {

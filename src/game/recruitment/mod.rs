@@ -23,10 +23,10 @@ use super::{
     Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
     Summary,
 };
-use crate::channel::Force;
 use crate::chat::{Player, Reply};
 use crate::error::{Mistake, Result};
 use crate::event::{self, Channel, Event, Seat, Turn};
+use crate::game::Force;
 use crate::protocol::Protocol;
 use crate::scoring::Scoring;
 use crate::stats::mean_of;

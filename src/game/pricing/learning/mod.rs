@@ -9,7 +9,7 @@ pub use pair::Pair;
 use super::market::{Benchmarks, Market};
 use crate::digest::Stream;
 use crate::error::Mistake;
-use crate::game::{Column, Metrics, Rules, Spec, Summary};
+use crate::game::{Column, Metrics, Rules, Spec, Summary, Training};
 use crate::protocol::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -102,9 +102,15 @@ impl Learning {
     pub fn metrics(&self, pair: &Pair) -> Metrics {
         pair.metrics(self)
     }
+}
 
-    /// Metrics with the right names, for checking a study's rules before any training.
-    pub fn blank_metrics(&self) -> Metrics {
+impl Training for Learning {
+    fn play(&self, seed: u32) -> (u32, Metrics) {
+        let pair = self.train(seed);
+        (pair.periods, self.metrics(&pair))
+    }
+
+    fn blank_metrics(&self) -> Metrics {
         let strategies = vec![[0, 0]; self.profits.len()];
         self.metrics(&Pair { strategies, state: [0, 0], periods: 0, converged: false })
     }

@@ -1,8 +1,9 @@
-//! Interventions on the numbers in a text.
+//! Finds and rewrites the numbers in a text.
 
-use super::Numbers;
 use crate::digest::Stream;
 use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,6 +11,16 @@ use unicode_normalization::UnicodeNormalization;
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{1,3}(?:,[0-9]{3})+(?-u:\b)(?:\.[0-9]+)?|[0-9０-９]+(?:[.．][0-9０-９]+)?").unwrap()
 });
+
+/// A price is a number with decimals within the menu's range.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Numbers {
+    #[default]
+    All,
+    Prices,
+    Others,
+}
 
 struct Number {
     value: f64,
