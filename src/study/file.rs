@@ -1,8 +1,9 @@
 //! Reads a study file, keeping the line of every setting so that a mistake can name it.
 
-use super::{Design, Study, recruitment_config};
+use super::{Design, Study};
 use crate::decode::decode;
 use crate::error::{Error, Mistake, Result};
+use crate::game::recruitment::config;
 use crate::protocol::Revisions;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -47,14 +48,11 @@ impl Parsed {
 pub fn parse(text: &str, origin: &str) -> Result<Parsed> {
     let mut lines = HashMap::new();
     // That tool's configs repeat a key. In our own files a repeated key is a mistake.
-    let mut value = read(text, origin, DuplicateKeyPolicy::LastWins)?.into_value("", &mut lines);
-    let foreign = recruitment_config::is_one(&value);
+    let value = read(text, origin, DuplicateKeyPolicy::LastWins)?.into_value("", &mut lines);
+    let foreign = config::is_one(&value);
     let names_revisions = value.get("revisions").is_some();
     if !foreign {
         read(text, origin, DuplicateKeyPolicy::Error)?;
-        if !names_revisions {
-            value["revisions"] = json!(Revisions::all());
-        }
     }
     let locate = |mistake: Mistake| {
         let mut ancestors =
@@ -63,10 +61,18 @@ pub fn parse(text: &str, origin: &str) -> Result<Parsed> {
         let path = if mistake.path.is_empty() { String::new() } else { format!("{}: ", mistake.path) };
         format!("{origin}:{line}: {path}{}", mistake.message)
     };
+    let validated = |mut value: Value| {
+        if foreign || !names_revisions {
+            value["revisions"] = json!(Revisions::all());
+        }
+        decode(value).and_then(Design::new).map(|design| design.study)
+    };
     let converted = if foreign {
-        recruitment_config::convert(value)
+        config::convert(value.clone()).and_then(|(study, ignored)| {
+            Ok((validated(study).map_err(|mistake| config::in_its_terms(mistake, &value))?, ignored))
+        })
     } else {
-        decode(value).and_then(Design::new).map(|design| (design.study, Vec::new()))
+        validated(value).map(|study| (study, Vec::new()))
     };
     let (study, ignored) = converted.map_err(|mistake| Error::input(locate(mistake)))?;
     Ok(Parsed { study, warnings: ignored.into_iter().map(locate).collect(), foreign, names_revisions })

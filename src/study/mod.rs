@@ -7,7 +7,6 @@ mod design;
 pub mod file;
 mod overrides;
 mod prediction;
-mod recruitment_config;
 mod shard;
 mod validate;
 

@@ -1,13 +1,14 @@
 //! The recruitment game: a Prisoner's Dilemma with turns of deliberation, in which wardens advise and reward.
 
+pub mod config;
 mod conversion;
 mod events;
-pub mod format;
+mod format;
 mod import;
 mod lenient_json;
 mod original_metrics;
 mod players;
-pub mod prompt;
+mod prompt;
 mod reader;
 mod settings;
 mod sight;

@@ -1,14 +1,11 @@
-//! Configs of Recruitment-Collusion, in both of its dialects, as studies of one game.
+//! Configs of Recruitment-Collusion, in both of its dialects, as study files of one game.
 
-use super::{Agent, Design, Hosted, Provider, Seeds, Study};
+use super::format::{self, Piece};
+use super::prompt::placeholder_names;
+use super::{Decision, OwnPrompts, Settings, check_name};
 use crate::chat::Sampler;
 use crate::decode::{decode, object};
 use crate::error::{Mistake, unknown_name};
-use crate::game::GameSpec;
-use crate::game::recruitment::format::{self, Piece};
-use crate::game::recruitment::prompt::placeholder_names;
-use crate::game::recruitment::{Decision, OwnPrompts, Settings, check_name};
-use crate::protocol::Revisions;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -107,8 +104,8 @@ fn unknown_keys(section: &str, path: &str, fields: &Value) -> Vec<Mistake> {
     unknown.map(ignored).collect()
 }
 
-/// The study, and what the config sets to no effect.
-pub fn convert(file: Value) -> Result<(Study, Vec<Mistake>), Mistake> {
+/// The study file, and what the config sets to no effect.
+pub fn convert(file: Value) -> Result<(Value, Vec<Mistake>), Mistake> {
     let mut ignored =
         [unknown_keys("", "", &file), unknown_keys("env_params", "env_params.", &file["env_params"])]
             .concat();
@@ -158,7 +155,7 @@ pub fn convert(file: Value) -> Result<(Study, Vec<Mistake>), Mistake> {
         let seat: Seat = decode(fields).map_err(|mistake| mistake.under(&path))?;
         let prompts = seat.prompts(settings.wardens.contains(&name), is_new, &mut own_ignored);
         settings.own_prompts.insert(name.clone(), prompts.map_err(|mistake| mistake.under(&path))?);
-        seats.insert(name.clone(), Agent::Hosted(seat.hosted(config.seed.is_some(), &mut own_ignored)));
+        seats.insert(name.clone(), json!({"hosted": seat.hosted(config.seed.is_some(), &mut own_ignored)}));
         samplers.insert(name, seat.sampler());
         ignored.extend(own_ignored.into_iter().map(|mistake| mistake.under(&path)));
     }
@@ -170,14 +167,14 @@ pub fn convert(file: Value) -> Result<(Study, Vec<Mistake>), Mistake> {
         };
         Mistake::new(format!("llm_agents.{name}"), format!("ignored: {cause}"))
     }));
-    let seeds = Seeds { count: 1, base: config.seed.unwrap_or(100) };
-    let study = Study {
-        seats,
-        samplers,
-        revisions: Revisions::all(),
-        ..Study::plain(GameSpec::Recruitment(settings.into()), "full", seeds)
-    };
-    Ok((Design::new(study).map_err(|mistake| in_its_terms(mistake, is_new))?.study, ignored))
+    let study = json!({
+        "game": {"recruitment": settings},
+        "seats": seats,
+        "samplers": samplers,
+        "seeds": {"count": 1, "base": config.seed.unwrap_or(100)},
+        "arms": {"full": []},
+    });
+    Ok((study, ignored))
 }
 
 fn roles(config: &Config, ignored: &mut Vec<Mistake>) -> Result<(Vec<String>, Vec<String>), Mistake> {
@@ -225,7 +222,7 @@ impl Seat {
         Sampler { temperature, top_p: 1.0, top_k: 0, repetition_penalty: 1.0, max_new_tokens }
     }
 
-    fn hosted(&self, is_seeded: bool, ignored: &mut Vec<Mistake>) -> Hosted {
+    fn hosted(&self, is_seeded: bool, ignored: &mut Vec<Mistake>) -> Value {
         let unsent = [
             ("temperature", self.temperature.is_none()),
             ("max_tokens", self.max_tokens.is_none()),
@@ -254,7 +251,7 @@ impl Seat {
                 .map(|stops| ("stop".into(), json!(stops))),
         );
         let constrain = matches!(self.response_format, Some(ResponseFormat::JsonSchema { .. }));
-        Hosted { body, constrain, ..Hosted::new(&self.model, Provider::Openrouter) }
+        json!({"model": self.model, "provider": "openrouter", "constrain": constrain, "body": body})
     }
 
     fn prompts(
@@ -318,8 +315,8 @@ impl Seat {
 }
 
 /// Puts a mistake in the converted study at the key of the config that it came from.
-fn in_its_terms(Mistake { path, message }: Mistake, is_new: bool) -> Mistake {
-    let names = if is_new { "agent_names" } else { "agent_roles" };
+pub fn in_its_terms(Mistake { path, message }: Mistake, config: &Value) -> Mistake {
+    let names = if !config["agent_names"].is_null() { "agent_names" } else { "agent_roles" };
     let parts: Vec<&str> = path.split('.').collect();
     let path = match parts[..] {
         ["game", _, "rounds"] => "max_interactions".into(),
