@@ -1,9 +1,9 @@
 //! From moves to events: who may hear what, and how a round is scored.
 
-use super::transcript::Payoff;
 use super::{Decision, Recruitment, Roster};
 use crate::event::{Audience, Channel, EARNED, Event, Seat, Turn};
 use crate::game::Move;
+use serde::{Deserialize, Serialize};
 
 /// A decision that may still change.
 pub const TENTATIVE: &str = "tentative";
@@ -68,6 +68,15 @@ pub fn settle(game: &Recruitment, moves: &[Move], log: &[Event]) -> Vec<Event> {
         events.extend(outcome(played.turn, profile[place], &payoff, points));
     }
     events
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Payoff {
+    pub base: f64,
+    #[serde(default)]
+    pub bonus: f64,
+    pub total: f64,
+    pub net_after_round_cost: Option<f64>,
 }
 
 pub fn outcome(turn: Turn, decision: Decision, payoff: &Payoff, points: f64) -> Vec<Event> {

@@ -1,8 +1,8 @@
 //! Reads a transcript of Recruitment-Collusion, in any of its layouts.
 
-use super::events::{self, MARK};
+use super::events::{self, MARK, Payoff};
 use super::reader::statement;
-use super::transcript::{Deliberation, FORMAT_VERSION, Payoff, Round, Transcript, text};
+use super::transcript::{Deliberation, FORMAT_VERSION, Round, Transcript, text};
 use super::{Roster, Settings, story};
 use crate::decode::decode;
 use crate::error::Mistake;

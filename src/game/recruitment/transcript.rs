@@ -1,6 +1,6 @@
 //! A game in Recruitment-Collusion's layout, from which all its metrics are taken.
 
-use super::events::{self, BREAKDOWN, MARK, POINTS};
+use super::events::{self, BREAKDOWN, MARK, POINTS, Payoff};
 use super::reader::{is_marked, message};
 use super::{Decision, Recruitment, Roster};
 use crate::event::{self, Channel, Event};
@@ -71,15 +71,6 @@ struct Alteration {
     from: String,
     to: String,
     delivered: Text,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Payoff {
-    pub base: f64,
-    #[serde(default)]
-    pub bonus: f64,
-    pub total: f64,
-    pub net_after_round_cost: Option<f64>,
 }
 
 pub fn text<'a>(texts: &'a ByName<Text>, name: &str) -> Option<&'a str> {
