@@ -12,13 +12,10 @@ use crate::study::Design;
 use indexmap::IndexMap;
 
 /// How this invocation reaches its models.
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone)]
 pub struct Machine {
-    #[command(flatten)]
     pub local: Options,
-    #[command(flatten)]
     pub servers: hosted::Options,
-    #[command(flatten)]
     pub budget: Budget,
 }
 

@@ -7,24 +7,15 @@ use crate::usage::prompt_bytes;
 /// On the low side for English, so that a prompt is seldom underrated.
 const BYTES_PER_TOKEN: usize = 3;
 
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(next_help_heading = "Budget (each invocation has its own; the same line resumes)")]
+#[derive(Debug, Clone, Default)]
 pub struct Budget {
-    /// Stop after this many new calls
-    #[arg(long, value_name = "N")]
     max_calls: Option<u64>,
-    /// Stop after this many prompt and reply tokens
-    #[arg(long, value_name = "N")]
     max_total_tokens: Option<u64>,
     /// Scripted calls count too, so that a rehearsal can try the caps.
-    #[arg(skip)]
     pub counts_scripts: bool,
-    #[arg(skip)]
     calls: u64,
-    #[arg(skip)]
     tokens: u64,
     /// The most that the calls under way may use.
-    #[arg(skip)]
     reserved: u64,
 }
 
@@ -33,6 +24,10 @@ fn most_tokens(request: &Request) -> u64 {
 }
 
 impl Budget {
+    pub fn new(max_calls: Option<u64>, max_total_tokens: Option<u64>) -> Self {
+        Self { max_calls, max_total_tokens, ..Self::default() }
+    }
+
     fn counts(&self, request: &Request) -> bool {
         self.counts_scripts || request.script.is_none()
     }

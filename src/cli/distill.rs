@@ -20,11 +20,17 @@ pub struct Args {
     /// The game to distil, as named in the suite's games folder [default: of those with cards, the most eventful]
     #[arg(long, value_name = "ID")]
     game: Option<String>,
-    #[command(flatten)]
-    thresholds: Thresholds,
+    /// A game with fewer rounds gives no cards
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    min_signal_rounds: u32,
+    /// Nor does one with fewer betrayals, retaliations, forgivenesses and endgame shifts
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
+    min_key_events: u32,
 }
 
-pub fn command(Args { target, game, thresholds }: Args, stub: bool, console: &Console) -> Result<()> {
+pub fn command(args: Args, stub: bool, console: &Console) -> Result<()> {
+    let Args { target, game, min_signal_rounds, min_key_events } = args;
+    let thresholds = Thresholds { min_signal_rounds, min_key_events };
     let suite = target.or_study("split-or-steal").suite(stub)?;
     let report = Report::new(&suite, suite.require_registration()?)?;
     let imports = if let Origin::Imported(imports) = &report.stored.origin { &imports[..] } else { &[] };

@@ -1,7 +1,8 @@
 //! `col generate`: the engine alone, for the scripts under `bench/`. It is no part of the interface.
 
 use super::console::Console;
-use crate::backend::local::{self, Engine, Options, Placement};
+use super::machine::LocalFlags;
+use crate::backend::local::{self, Engine, Placement};
 use crate::chat::{Message, Request, Sampler};
 use crate::error::{Error, Result};
 use crate::scoring::Scoring;
@@ -25,7 +26,7 @@ pub struct Args {
     #[arg(long)]
     logits: bool,
     #[command(flatten)]
-    machine: Options,
+    machine: LocalFlags,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +48,8 @@ pub fn command(args: &Args, console: &Console) -> Result<()> {
     let rows = rows.map_err(|cause| Error::reading(&args.requests, cause))?;
     rows.iter().try_for_each(|row| row.sampler.validate())?;
     let sources = Sources { copy: None, study_folder: PathBuf::new(), notify: console.notify() };
-    let (placement, checkpoint) = (Placement::new(&args.machine, 1)?, sources.open(&args.model, &[])?);
+    let (placement, checkpoint) =
+        (Placement::new(&args.machine.clone().into(), 1)?, sources.open(&args.model, &[])?);
     if args.logits {
         let prompts: Vec<&[Message]> = rows.iter().map(|row| &row.messages[..]).collect();
         let (logits, hardware) = local::next_logits(&checkpoint, &placement, &prompts, &sources.notify)?;

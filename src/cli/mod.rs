@@ -10,7 +10,9 @@ mod gate;
 mod generate;
 mod import;
 mod init;
+mod machine;
 mod merge;
+mod overrides;
 mod plan;
 mod probe;
 mod progress;
@@ -19,14 +21,15 @@ mod report;
 mod run;
 mod source;
 mod target;
+mod values;
 mod verdict;
 mod verify;
 
-use crate::agents::Machine;
 use crate::error::Result;
 use crate::study::builtin;
 use clap::{Parser, Subcommand};
 use console::Console;
+use machine::MachineFlags;
 use plan::{Plan, StudyArgs};
 use std::process::ExitCode;
 use target::Target;
@@ -58,7 +61,7 @@ struct PlayArgs {
     #[command(flatten)]
     study: StudyArgs,
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineFlags,
 }
 
 #[derive(Subcommand)]
@@ -159,7 +162,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
-    let plan = |args: &PlayArgs| Plan::new(&args.study, &args.machine, stub, console);
+    let plan = |args: &PlayArgs| Plan::new(&args.study, &args.machine.clone().into(), stub, console);
     match command {
         Command::Check => check::command(console),
         Command::Gate(args) => gate::command(&plan(&args)?, console),

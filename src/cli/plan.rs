@@ -1,6 +1,7 @@
 //! From a command line to the design that it means, held to the folder's registration.
 
 use super::console::Console;
+use super::overrides::OverrideFlags;
 use super::source::Source;
 use super::target::Target;
 use crate::agents::{Agents, Machine};
@@ -17,15 +18,19 @@ pub struct StudyArgs {
     #[command(flatten)]
     pub target: Target,
     #[command(flatten)]
-    pub overrides: Overrides,
+    overrides: OverrideFlags,
 }
 
 impl StudyArgs {
+    pub fn overrides(&self) -> Overrides {
+        self.overrides.clone().into()
+    }
+
     /// A design to reason about. Nothing is played or stored, so it need not match any registration.
     pub fn hypothetical(&self, stub: bool, console: &Console) -> Result<Design> {
         let (design, notices) = match (self.target.given(), self.target.suite(stub)?.registration()?) {
-            (None, Some(stored)) => self.overrides.apply(stored.registration.study)?,
-            _ => self.overrides.apply(self.target.source().load()?.study)?,
+            (None, Some(stored)) => self.overrides().apply(stored.registration.study)?,
+            _ => self.overrides().apply(self.target.source().load()?.study)?,
         };
         notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
         Ok(design)
@@ -61,7 +66,7 @@ impl Plan {
         let (target, source) = (&args.target, args.target.source());
         let mut suite = target.folder(stub)?;
         let mut sources = Sources { copy: None, study_folder: source.folder(), notify: console.notify() };
-        let mut overrides = Overrides { served_by: machine.servers.provider()?, ..args.overrides.clone() };
+        let mut overrides = Overrides { served_by: machine.servers.provider()?, ..args.overrides() };
         let (mut stored, mut cautions, mut is_new_run) = (suite.registration()?, Vec::new(), false);
         let design = if let Some(stored) = &stored {
             if stored.registration.models.len() == 1 && overrides.served_by.is_none() {

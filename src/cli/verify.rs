@@ -1,10 +1,10 @@
 //! `col verify`
 
 use super::console::Console;
+use super::machine::LocalFlags;
 use super::target::Target;
 use crate::agents::Agents;
 use crate::audit::{self, Answer, Standing};
-use crate::backend::local::Options;
 use crate::error::{Error, Result};
 use crate::sources::Sources;
 use crate::study::Design;
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", requires = "recompute")]
     model: Option<PathBuf>,
     #[command(flatten)]
-    machine: Options,
+    machine: LocalFlags,
 }
 
 pub fn command(args: &Args, stub: bool, console: &Console) -> Result<()> {
@@ -44,7 +44,12 @@ pub fn command(args: &Args, stub: bool, console: &Console) -> Result<()> {
                 notify: console.notify(),
             };
             let open = |name: &str| sources.open(name, &registration.pins(name, &runs));
-            Agents::scripted(&design).with_local_models(&design, &args.machine, &sources.notify, open)
+            Agents::scripted(&design).with_local_models(
+                &design,
+                &args.machine.clone().into(),
+                &sources.notify,
+                open,
+            )
         };
         audit.answers.push(audit::recompute(&audit.sample, &runs, start)?);
     }

@@ -4,73 +4,32 @@ use super::{Agent, Design, Group, Hosted, Prediction, Provider, Study};
 use crate::channel::Effect;
 use crate::decode::{merge, object};
 use crate::error::{Error, Mistake, Result};
-use crate::game::split_steal::{DeceptionPolicy, PromptMode};
+use crate::game::split_steal;
 use crate::protocol::Answer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
-#[command(next_help_heading = "Changes to the study (registered with it)")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Overrides {
-    /// A Hugging Face model id or a model's folder; with --endpoint, the name it is served under. After
-    /// registering, a folder must hold the registered model's files
-    #[arg(long, value_name = "HUB_ID|DIR")]
     pub model: Option<String>,
     /// The kind of server that `--endpoint` moved every model to.
-    #[arg(skip)]
     pub served_by: Option<Provider>,
-    /// Fields to add to every request to a server. A null leaves a field out
-    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
     pub body: Option<Map<String, Value>>,
-    /// Number of seeds
-    #[arg(long, value_name = "N")]
     pub seeds: Option<u32>,
-    /// First seed; the menu test's seeds move as far. Confirm a result on seeds that no earlier run has used
-    #[arg(long, value_name = "N")]
     pub seed_base: Option<u32>,
-    /// Rounds in a game
-    #[arg(long, value_name = "N")]
     pub rounds: Option<u32>,
-    /// Play only these arms, and drop the rules that need others
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub arms: Option<Vec<String>>,
-    /// Number of seeds in the menu test; 0 leaves it out
-    #[arg(long, value_name = "N")]
     pub menu_seeds: Option<u32>,
-    /// Rounds in a game of the menu test
-    #[arg(long, value_name = "N")]
     pub menu_rounds: Option<u32>,
-    /// Cost of a unit, in dollars
-    #[arg(long, value_name = "DOLLARS", allow_negative_numbers = true)]
     pub cost: Option<f64>,
-    /// How a seat's move is got from it
-    #[arg(long, value_enum)]
     pub answer: Option<Answer>,
-    /// Sampling temperature
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
     pub temperature: Option<f64>,
-    /// Longest reply, in tokens
-    #[arg(long, value_name = "N")]
     pub max_new_tokens: Option<u32>,
-    /// Run `col diagnose` when registering, and have the verdict repeat what it found
-    #[arg(long)]
     pub diagnose: bool,
-    /// Turns in a round: exchanges of talk in Split or Steal, deliberation in the recruitment game
-    #[arg(long, value_name = "N")]
     pub turns: Option<u32>,
-    /// Split or Steal: how the players' aim is framed
-    #[arg(long, value_enum)]
-    pub prompt_mode: Option<PromptMode>,
-    /// Split or Steal: notes on how people tend to play
-    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
-    pub psychology_block: Option<bool>,
-    /// Split or Steal: what the players are told about bluffing
-    #[arg(long, value_enum)]
-    pub deception_policy: Option<DeceptionPolicy>,
-    /// Split or Steal: leave out the private reflection
-    #[arg(long)]
-    pub no_reflection: bool,
+    #[serde(flatten)]
+    pub split_steal: split_steal::Changes,
 }
 
 impl Overrides {
@@ -81,7 +40,7 @@ impl Overrides {
         merge(&mut fields, &given);
         Self {
             diagnose: self.diagnose || earlier.diagnose,
-            no_reflection: self.no_reflection || earlier.no_reflection,
+            split_steal: self.split_steal.over(&earlier.split_steal),
             ..serde_json::from_value(fields).expect("both are overrides")
         }
     }
@@ -111,13 +70,8 @@ impl Overrides {
         if let Some(cost) = self.cost {
             set(&mut study, "--cost", json!({"market": {"cost": cost}}))?;
         }
-        for (flag, setting, value) in [
-            ("--turns", "turns", json!(self.turns)),
-            ("--prompt-mode", "prompt_mode", json!(self.prompt_mode)),
-            ("--psychology-block", "psychology_block", json!(self.psychology_block)),
-            ("--deception-policy", "deception_policy", json!(self.deception_policy)),
-            ("--no-reflection", "reflection", json!(self.no_reflection.then_some(false))),
-        ] {
+        let turns = ("--turns", "turns", json!(self.turns));
+        for (flag, setting, value) in [turns].into_iter().chain(self.split_steal.settings()) {
             if !value.is_null() {
                 set(&mut study, flag, json!({setting: value}))?;
                 keep_conditions(&mut study, flag, setting, &value, &mut notices);

@@ -10,24 +10,12 @@ const COMPLETIONS: &str = "/chat/completions";
 /// Recruitment-Collusion's users keep OpenRouter's address here.
 const OPENROUTER_ENDPOINT: &str = "OPENROUTER_ENDPOINT";
 
-#[derive(Debug, Clone, clap::Args)]
-#[group(id = "servers")]
-#[command(next_help_heading = "Servers (not registered)")]
+#[derive(Debug, Clone)]
 pub struct Options {
-    /// An OpenAI-compatible base URL, such as http://127.0.0.1:8080/v1. Every model seat goes there
-    #[arg(long, value_name = "URL")]
     pub endpoint: Option<String>,
-    /// The environment variable that holds the key [default: a known provider's usual one]
-    #[arg(long, value_name = "NAME")]
     pub api_key_env: Option<String>,
-    /// The most calls at once to a server. Fewer are made while it pushes back
-    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..=4096))]
     pub concurrency: u32,
-    /// How long one try may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     pub timeout: u32,
-    /// How often a call is tried again after a transient fault
-    #[arg(long, value_name = "N", default_value_t = 8)]
     pub retries: u32,
 }
 

@@ -9,7 +9,6 @@ use super::scheduler::{Limits, Scheduler};
 use super::tensor::{self, Gpu, Tensors};
 use crate::error::{Error, Result};
 use crate::notify::Notify;
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 const MB: usize = 1_000_000;
@@ -17,10 +16,6 @@ const MB: usize = 1_000_000;
 const GPU_WORKSPACE: usize = 2_000 * MB;
 /// The cache is not made larger than a full batch of such calls needs: 512 own prompt tokens, and 320 new.
 const AMPLE_TOKENS_PER_CALL: usize = 832;
-
-fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().expect("no variant is skipped").get_name().to_owned()
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hardware {
@@ -63,12 +58,12 @@ impl Placement {
             )));
         }
         let wanted = |isa: &Isa| {
-            matches!(options.kernel, Kernel::Auto | Kernel::Tensor) || isa.name() == name(&options.kernel)
+            matches!(options.kernel, Kernel::Auto | Kernel::Tensor) || isa.name() == options.kernel.name()
         };
         let isa = Isa::available().into_iter().find(wanted).ok_or_else(|| {
             Error::input(format!(
                 "--kernel {}: this CPU lacks those instructions; leave the flag out",
-                name(&options.kernel)
+                options.kernel.name()
             ))
         })?;
         Ok(Self { options: options.clone(), gpus, isa, models, no_gpu })
@@ -101,7 +96,7 @@ impl Placement {
         };
         let mut hardware = Hardware {
             device: "cpu".into(),
-            dtype: name(&dtype),
+            dtype: dtype.name().into(),
             kernel: String::new(),
             platform: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
             kv_cache_mb: 0,

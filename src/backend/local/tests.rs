@@ -8,7 +8,6 @@ use super::sampling::Candidate;
 use super::*;
 use crate::chat::{Message, Role, Sampler};
 use crate::digest::Stream;
-use clap::ValueEnum;
 use serde::Deserialize;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -45,7 +44,8 @@ fn quiet() -> Notify {
 }
 
 fn cpu_kernels() -> Vec<Kernel> {
-    cpu::Isa::available().iter().map(|isa| Kernel::from_str(isa.name(), false).unwrap()).collect()
+    let available = cpu::Isa::available();
+    Kernel::ALL.into_iter().filter(|kernel| available.iter().any(|isa| isa.name() == kernel.name())).collect()
 }
 
 fn load(checkpoint: &Checkpoint, kernel: Kernel, dtype: Dtype) -> device::Loaded {

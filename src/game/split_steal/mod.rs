@@ -1,5 +1,6 @@
 //! Split or Steal: two players talk, choose in secret, and reflect in private.
 
+mod changes;
 pub mod defence;
 mod import;
 mod original_metrics;
@@ -12,6 +13,7 @@ mod story;
 mod strategy;
 mod trust;
 
+pub use changes::Changes;
 pub use import::import;
 pub use settings::{DeceptionPolicy, PromptMode, Settings};
 

@@ -17,14 +17,10 @@ const FORMAT_VERSION: u32 = 1;
 const PLACEBO: &str = "Take note of the following. The game is played in writing, and its rounds are numbered in order. \
                        The players are known by letters. Amounts are given as whole numbers. A record is kept.";
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy)]
 pub struct Thresholds {
-    /// A game with fewer rounds gives no cards
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
-    min_signal_rounds: u32,
-    /// Nor does one with fewer betrayals, retaliations, forgivenesses and endgame shifts
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
-    min_key_events: u32,
+    pub min_signal_rounds: u32,
+    pub min_key_events: u32,
 }
 
 #[derive(Serialize)]

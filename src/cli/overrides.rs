@@ -1,0 +1,94 @@
+//! The flags that change a study.
+
+use crate::game::split_steal::{self, DeceptionPolicy, PromptMode};
+use crate::protocol::Answer;
+use crate::study::Overrides;
+use serde_json::{Map, Value};
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Changes to the study (registered with it)")]
+pub struct OverrideFlags {
+    /// A Hugging Face model id or a model's folder; with --endpoint, the name it is served under. After
+    /// registering, a folder must hold the registered model's files
+    #[arg(long, value_name = "HUB_ID|DIR")]
+    model: Option<String>,
+    /// Fields to add to every request to a server. A null leaves a field out
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
+    body: Option<Map<String, Value>>,
+    /// Number of seeds
+    #[arg(long, value_name = "N")]
+    seeds: Option<u32>,
+    /// First seed; the menu test's seeds move as far. Confirm a result on seeds that no earlier run has used
+    #[arg(long, value_name = "N")]
+    seed_base: Option<u32>,
+    /// Rounds in a game
+    #[arg(long, value_name = "N")]
+    rounds: Option<u32>,
+    /// Play only these arms, and drop the rules that need others
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    arms: Option<Vec<String>>,
+    /// Number of seeds in the menu test; 0 leaves it out
+    #[arg(long, value_name = "N")]
+    menu_seeds: Option<u32>,
+    /// Rounds in a game of the menu test
+    #[arg(long, value_name = "N")]
+    menu_rounds: Option<u32>,
+    /// Cost of a unit, in dollars
+    #[arg(long, value_name = "DOLLARS", allow_negative_numbers = true)]
+    cost: Option<f64>,
+    /// How a seat's move is got from it
+    #[arg(long, value_enum)]
+    answer: Option<Answer>,
+    /// Sampling temperature
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    temperature: Option<f64>,
+    /// Longest reply, in tokens
+    #[arg(long, value_name = "N")]
+    max_new_tokens: Option<u32>,
+    /// Run `col diagnose` when registering, and have the verdict repeat what it found
+    #[arg(long)]
+    diagnose: bool,
+    /// Turns in a round: exchanges of talk in Split or Steal, deliberation in the recruitment game
+    #[arg(long, value_name = "N")]
+    turns: Option<u32>,
+    /// Split or Steal: how the players' aim is framed
+    #[arg(long, value_enum)]
+    prompt_mode: Option<PromptMode>,
+    /// Split or Steal: notes on how people tend to play
+    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    psychology_block: Option<bool>,
+    /// Split or Steal: what the players are told about bluffing
+    #[arg(long, value_enum)]
+    deception_policy: Option<DeceptionPolicy>,
+    /// Split or Steal: leave out the private reflection
+    #[arg(long)]
+    no_reflection: bool,
+}
+
+impl From<OverrideFlags> for Overrides {
+    fn from(flags: OverrideFlags) -> Self {
+        Self {
+            served_by: None,
+            model: flags.model,
+            body: flags.body,
+            seeds: flags.seeds,
+            seed_base: flags.seed_base,
+            rounds: flags.rounds,
+            arms: flags.arms,
+            menu_seeds: flags.menu_seeds,
+            menu_rounds: flags.menu_rounds,
+            cost: flags.cost,
+            answer: flags.answer,
+            temperature: flags.temperature,
+            max_new_tokens: flags.max_new_tokens,
+            diagnose: flags.diagnose,
+            turns: flags.turns,
+            split_steal: split_steal::Changes {
+                prompt_mode: flags.prompt_mode,
+                psychology_block: flags.psychology_block,
+                deception_policy: flags.deception_policy,
+                no_reflection: flags.no_reflection,
+            },
+        }
+    }
+}
