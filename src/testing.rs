@@ -15,7 +15,7 @@ pub fn design(sections: Value) -> Design {
     for changes in [bare, sections] {
         study.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     }
-    Design::new(crate::decode::decode(study).unwrap()).unwrap()
+    Design::new(crate::values::decode::decode(study).unwrap()).unwrap()
 }
 
 /// Outside data, for tests that are ignored by default.

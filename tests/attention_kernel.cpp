@@ -26,7 +26,7 @@ static float __shfl_xor_sync(unsigned, float value, unsigned reach) {
 static float rsqrtf(float x) noexcept { return 1 / std::sqrt(x); }
 #define __global__
 #define __launch_bounds__(threads)
-#include "../src/backend/local/tensor/attention.cu"
+#include "../src/engine/tensor/attention.cu"
 
 static double worst_error(unsigned head_size) {
   const unsigned kv_heads = 2, group = 2, slots = 4 * BLOCK, tokens = 3;

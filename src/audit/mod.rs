@@ -1,21 +1,24 @@
 //! Audits a suite without a model. Each question is answered on its own, and a failure names its place.
 
+pub mod archive;
+pub mod drift;
+pub mod merge;
 mod recompute;
 mod replay;
 mod verdict;
 
 pub use recompute::recompute;
 
-use crate::backend::local::Pin;
-use crate::chat::Reply;
-use crate::digest::{self, short};
-use crate::episode::Call;
-use crate::error::Result;
-use crate::journal::Journal;
-use crate::jsonl::Head;
+use crate::engine::Pin;
+use crate::study::episode::Call;
+use crate::suite::journal::Journal;
+use crate::suite::jsonl::Head;
+use crate::values::chat::Reply;
+use crate::values::digest::{self, short};
+use crate::values::error::Result;
 
+use crate::suite::timestamp::Token;
 use crate::suite::{AMENDMENTS, JOURNAL, Origin, PREREG, RUNS, Run, Stored, Suite, TIMESTAMP, VERDICT_JSON};
-use crate::timestamp::Token;
 
 use rustls_pki_types::CertificateDer;
 use serde::Serialize;
@@ -103,11 +106,11 @@ pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize
 
 fn question(
     agent: &str,
-    messages: &[crate::chat::Message],
-    sampler: crate::chat::Sampler,
+    messages: &[crate::values::chat::Message],
+    sampler: crate::values::chat::Sampler,
     call_seed: u32,
 ) -> String {
-    digest::sha256(crate::jsonl::row(&(agent, messages, sampler, call_seed)))
+    digest::sha256(crate::suite::jsonl::row(&(agent, messages, sampler, call_seed)))
 }
 
 fn read_journal(suite: &Suite, stored: &Stored) -> Result<Scanned> {

@@ -2,12 +2,12 @@
 
 use super::{Answer, answer, failed, ok, unchecked};
 use crate::agents::Agents;
-use crate::chat::Reply;
-use crate::digest::short;
-use crate::episode::Call;
-use crate::error::Result;
-use crate::provenance;
+use crate::study::episode::Call;
 use crate::suite::Run;
+use crate::suite::provenance;
+use crate::values::chat::Reply;
+use crate::values::digest::short;
+use crate::values::error::Result;
 use indexmap::IndexSet;
 use std::collections::HashMap;
 use std::time::Duration;

@@ -1,15 +1,16 @@
 //! Plays every game again from the journal, and compares it with the stored results.
 
 use super::{Finding, Scanned, failed, ok, question, unchecked};
-use crate::archive::{Archive, GAMES_AT_ONCE};
-use crate::chat::Reply;
-use crate::digest::{self, short};
-use crate::episode::Call;
-use crate::error::Result;
+use crate::audit::archive::{Archive, GAMES_AT_ONCE};
+use crate::play::training;
+use crate::study::episode::Call;
+use crate::study::verdict::Results;
 use crate::study::{Block, Cell, Design};
+use crate::suite::provenance;
 use crate::suite::{ARMS, JOURNAL, MENU, Origin, Run, Stored, Suite};
-use crate::verdict::Results;
-use crate::{provenance, training};
+use crate::values::chat::Reply;
+use crate::values::digest::{self, short};
+use crate::values::error::Result;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -126,7 +127,7 @@ fn compare(
     replay: &Replay,
     is_later_code: bool,
 ) -> Result<()> {
-    let fault = |message: String| Err(crate::error::Error::runtime(message));
+    let fault = |message: String| Err(crate::values::error::Error::runtime(message));
     if let Some(line) = replay.misquoted {
         return fault(format!("{JOURNAL}:{line}: the stored prompt is not the one that was asked"));
     }

@@ -2,10 +2,10 @@
 
 use super::{Finding, failed, ok, unchecked};
 use crate::report::Report;
+use crate::study::verdict::{Status, first_difference};
 use crate::suite::{
     AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, Stored, Suite, VERDICT_JSON, VERDICT_MD,
 };
-use crate::verdict::{Status, first_difference};
 use serde_json::{Value, json};
 use std::iter::zip;
 

@@ -2,9 +2,9 @@
 
 use super::console::Console;
 use super::plan::{self, StudyArgs};
-use crate::error::{Mistake, Result};
-use crate::publish;
+use crate::report::publish;
 use crate::suite::{Amendment, Data, VERDICT_JSON};
+use crate::values::error::{Mistake, Result};
 use serde_json::json;
 
 pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) -> Result<()> {

@@ -1,8 +1,8 @@
 //! `col check`
 
 use super::console::Console;
-use crate::check::{self, Checked, Instruments};
-use crate::error::{Error, Result};
+use crate::play::check::{self, Checked, Instruments};
+use crate::values::error::{Error, Result};
 use serde_json::json;
 
 fn line(checked: &Checked) -> String {

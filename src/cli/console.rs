@@ -1,9 +1,10 @@
 //! Results go to stdout and news to stderr. Signals arrive here too.
 
-use crate::error::{Error, Exit, Result};
-use crate::notify::Notify;
 use crate::report::STUB_NOTICE;
-use crate::{digest, provenance};
+use crate::suite::provenance;
+use crate::values::digest;
+use crate::values::error::{Error, Exit, Result};
+use crate::values::notify::Notify;
 use serde_json::{Value, json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::io::Write;

@@ -2,11 +2,11 @@
 
 use super::console::Console;
 use super::plan::StudyArgs;
-use crate::diagnose::Simulation;
-use crate::error::Result;
+use crate::play::diagnose::Simulation;
 use crate::report;
 use crate::study::Design;
-use crate::verdict::diagnosis::Diagnosis;
+use crate::study::verdict::diagnosis::Diagnosis;
+use crate::values::error::Result;
 use serde_json::json;
 
 pub fn command(args: &StudyArgs, stub: bool, replications: Option<u32>, console: &Console) -> Result<()> {

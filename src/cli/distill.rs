@@ -2,13 +2,13 @@
 
 use super::console::Console;
 use super::target::Target;
-use crate::error::{Error, Exit, Mistake, Result};
-use crate::game::split_steal::defence::{self, Defence, Thresholds};
-use crate::publish;
+use crate::games::split_steal::defence::{self, Defence, Thresholds};
+use crate::report::publish;
 use crate::report::{self, Report};
 use crate::study::builtin;
 use crate::study::{self, Agent};
 use crate::suite::{GAMES, Import, Origin, SKILLS, Suite};
+use crate::values::error::{Error, Exit, Mistake, Result};
 use serde_json::json;
 
 const ENDING: &str = "_game.json";

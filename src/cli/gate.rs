@@ -4,10 +4,11 @@ use super::console::Console;
 use super::plan::Plan;
 use super::progress::Progress;
 use crate::agents::Agents;
-use crate::error::{Error, Exit, Result};
+use crate::play::gate;
+use crate::report;
 use crate::study::Design;
 use crate::suite::GateResult;
-use crate::{gate, report};
+use crate::values::error::{Error, Exit, Result};
 use serde_json::json;
 
 pub fn command(plan: &Plan, console: &Console) -> Result<()> {

@@ -2,11 +2,11 @@
 
 use super::console::Console;
 use super::machine::LocalFlags;
-use crate::backend::local::{self, Engine, Placement};
-use crate::chat::{Message, Request, Sampler};
-use crate::error::{Error, Result};
-use crate::scoring::Scoring;
-use crate::sources::Sources;
+use crate::agents::sources::Sources;
+use crate::engine::{self, Engine, Placement};
+use crate::values::chat::{Message, Request, Sampler};
+use crate::values::error::{Error, Result};
+use crate::values::scoring::Scoring;
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::HashMap;
@@ -44,7 +44,7 @@ struct Row {
 pub fn command(args: &Args, console: &Console) -> Result<()> {
     let text =
         std::fs::read_to_string(&args.requests).map_err(|error| Error::reading(&args.requests, error))?;
-    let rows = text.lines().map(crate::jsonl::parse).collect::<Result<Vec<Row>, _>>();
+    let rows = text.lines().map(crate::suite::jsonl::parse).collect::<Result<Vec<Row>, _>>();
     let rows = rows.map_err(|cause| Error::reading(&args.requests, cause))?;
     rows.iter().try_for_each(|row| row.sampler.validate())?;
     let sources = Sources { copy: None, study_folder: PathBuf::new(), notify: console.notify() };
@@ -52,7 +52,7 @@ pub fn command(args: &Args, console: &Console) -> Result<()> {
         (Placement::new(&args.machine.clone().into(), 1)?, sources.open(&args.model, &[])?);
     if args.logits {
         let prompts: Vec<&[Message]> = rows.iter().map(|row| &row.messages[..]).collect();
-        let (logits, hardware) = local::next_logits(&checkpoint, &placement, &prompts, &sources.notify)?;
+        let (logits, hardware) = engine::next_logits(&checkpoint, &placement, &prompts, &sources.notify)?;
         console.print(&json!({"hardware": hardware, "logits": logits}).to_string());
         return Ok(());
     }

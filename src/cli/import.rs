@@ -2,11 +2,11 @@
 
 use super::console::Console;
 use super::source::read_text;
-use crate::error::{Error, Result};
-use crate::game::story::Teller;
-use crate::game::{self, Imported};
+use crate::games::story::Teller;
+use crate::games::{self, Imported};
+use crate::study::verdict::Outcome;
 use crate::suite::{Ledger, Suite};
-use crate::verdict::Outcome;
+use crate::values::error::{Error, Result};
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: u64 = 256 << 20;
@@ -26,7 +26,7 @@ fn read(path: &Path) -> Result<(String, Imported)> {
     let file = serde_json::from_str(&text)
         .map_err(|error| Error::reading(path, format!("it is not valid JSON: {error}")))?;
     let teller = Teller { id: "", facts: serde_json::Map::new(), distance: &|_, _| None };
-    let game = game::import(file, &teller).map_err(|mistake| Error::reading(path, Error::from(mistake)))?;
+    let game = games::import(file, &teller).map_err(|mistake| Error::reading(path, Error::from(mistake)))?;
     Ok((text, game))
 }
 

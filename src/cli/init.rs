@@ -1,8 +1,8 @@
 //! `col init`
 
 use super::console::Console;
-use crate::error::{Error, Result, unknown_name};
 use crate::study::{Study, builtin};
+use crate::values::error::{Error, Result, unknown_name};
 use serde_json::json;
 
 pub fn command(name: &str, schema: bool, console: &Console) -> Result<()> {

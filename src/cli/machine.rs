@@ -1,9 +1,9 @@
 //! The flags that say how this invocation reaches its models.
 
 use crate::agents::Machine;
-use crate::backend::hosted;
-use crate::backend::local::options::{self, Device, Dtype, Kernel};
-use crate::budget::Budget;
+use crate::agents::budget::Budget;
+use crate::agents::hosted;
+use crate::engine::options::{self, Device, Dtype, Kernel};
 
 #[derive(Clone, clap::Args)]
 pub struct MachineFlags {

@@ -1,8 +1,8 @@
 //! `col merge`
 
 use super::console::Console;
-use crate::error::Result;
 use crate::suite::Suite;
+use crate::values::error::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
 
 pub fn command(args: &Args, console: &Console) -> Result<()> {
     let (shards, into): (Vec<Suite>, _) = (args.shards.iter().map(Suite::at).collect(), Suite::at(&args.out));
-    let added = crate::merge::merge(&shards, &into)?;
+    let added = crate::audit::merge::merge(&shards, &into)?;
     console.note(&format!("merged {} folders, with {added} new calls", shards.len()));
     super::report::conclude(&into, None, console)
 }

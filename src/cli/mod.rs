@@ -25,8 +25,8 @@ mod values;
 mod verdict;
 mod verify;
 
-use crate::error::Result;
 use crate::study::builtin;
+use crate::values::error::Result;
 use clap::{Parser, Subcommand};
 use console::Console;
 use machine::MachineFlags;

@@ -1,8 +1,8 @@
 //! The flags that change a study.
 
-use crate::game::split_steal::{self, DeceptionPolicy, PromptMode};
-use crate::protocol::Answer;
+use crate::games::split_steal::{self, DeceptionPolicy, PromptMode};
 use crate::study::Overrides;
+use crate::values::protocol::Answer;
 use serde_json::{Map, Value};
 
 #[derive(Clone, clap::Args)]

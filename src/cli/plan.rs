@@ -4,13 +4,15 @@ use super::console::Console;
 use super::overrides::OverrideFlags;
 use super::source::Source;
 use super::target::Target;
+use crate::agents::sources::Sources;
 use crate::agents::{Agents, Machine};
-use crate::error::{Error, Exit, Result};
-use crate::protocol::{Answer, Revisions};
-use crate::sources::Sources;
+use crate::report;
 use crate::study::{Agent, Design, Overrides, Study};
+use crate::suite::jsonl;
+use crate::suite::provenance;
 use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, VERDICT_JSON, study_differences};
-use crate::{jsonl, provenance, report};
+use crate::values::error::{Error, Exit, Result};
+use crate::values::protocol::{Answer, Revisions};
 use std::path::Path;
 
 #[derive(clap::Args)]

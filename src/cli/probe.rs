@@ -3,9 +3,9 @@
 use super::console::Console;
 use super::plan::Plan;
 use super::progress::Progress;
-use crate::error::{Error, RESUMES, Result};
-use crate::probe::{self, Forecast};
+use crate::play::probe::{self, Forecast};
 use crate::report::duration;
+use crate::values::error::{Error, RESUMES, Result};
 use serde_json::json;
 
 pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {

@@ -1,12 +1,12 @@
 //! Shows play as it goes: a bar on a terminal, plain lines in a log or a notebook.
 
 use super::console::Console;
-use crate::chat::Reply;
-use crate::episode::{Call, Episode};
-use crate::error::Result;
+use crate::play::runner::Observer;
 use crate::report::duration;
-use crate::runner::Observer;
 use crate::study::Cell;
+use crate::study::episode::{Call, Episode};
+use crate::values::chat::Reply;
+use crate::values::error::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::time::{Duration, Instant};
 

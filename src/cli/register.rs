@@ -2,12 +2,13 @@
 
 use super::console::Console;
 use super::plan::Plan;
-use crate::backend::local::Pin;
-use crate::error::{Error, Result};
-use crate::http::parse_url;
+use crate::agents::http::parse_url;
+use crate::engine::Pin;
+use crate::report;
+use crate::study::verdict;
+use crate::suite::timestamp::{self, Token};
 use crate::suite::{PREREG_FORM, Registration, Suite, TIMESTAMP};
-use crate::timestamp::{self, Token};
-use crate::{report, verdict};
+use crate::values::error::{Error, Result};
 use indexmap::IndexMap;
 use serde_json::json;
 

@@ -1,11 +1,11 @@
 //! `col report`, and the end of every command that adds data.
 
 use super::console::Console;
-use crate::error::Result;
-use crate::otlp::Exporter;
-use crate::publish;
 use crate::report::Report;
+use crate::report::otlp::Exporter;
+use crate::report::publish;
 use crate::suite::{GAMES, PAGE, Suite, VERDICT_MD};
+use crate::values::error::Result;
 use serde_json::json;
 
 #[derive(clap::Args)]

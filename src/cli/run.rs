@@ -4,14 +4,16 @@ use super::console::Console;
 use super::plan::Plan;
 use super::progress::Progress;
 use crate::agents::Agents;
-use crate::chat::Reply;
-use crate::episode::{Call, Episode};
-use crate::error::{Error, Result};
+use crate::play::gate;
+use crate::play::probe;
+use crate::play::runner::{self, Observer};
+use crate::play::training;
 use crate::report::duration;
-use crate::runner::{self, Observer};
+use crate::study::episode::{Call, Episode};
 use crate::study::{Cell, Shard};
 use crate::suite::{Ledger, Registration, Run};
-use crate::{gate, probe, training};
+use crate::values::chat::Reply;
+use crate::values::error::{Error, Result};
 use std::time::Instant;
 
 #[derive(clap::Args)]
@@ -67,7 +69,7 @@ pub fn command(
     };
     run.registration_sha256 = Some(registration.registration_sha256.clone());
     // The verdict shows this time, and play starts only now, after the gate and the registration.
-    run.started_utc = crate::provenance::now_utc();
+    run.started_utc = crate::suite::provenance::now_utc();
     plan.suite.record(&run)?;
     if plan.design.is_trained() {
         train(plan, &registration, cells, console)?;

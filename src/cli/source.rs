@@ -1,8 +1,8 @@
 //! Reads the studies and other files that a command line names.
 
-use crate::error::{Error, Result, unknown_name};
 use crate::study::builtin;
 use crate::study::file::{self, Parsed};
+use crate::values::error::{Error, Result, unknown_name};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 

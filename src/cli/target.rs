@@ -1,9 +1,9 @@
 //! The study and the suite folder that a command line names.
 
 use super::source::Source;
-use crate::error::{Error, Result};
 use crate::study::builtin;
 use crate::suite::{PREREG, Suite};
+use crate::values::error::{Error, Result};
 use std::path::{Path, PathBuf};
 
 const STAMP: &str = "%Y%m%d_%H%M%S";

@@ -1,8 +1,8 @@
 //! The values that flags take, with their help.
 
-use crate::backend::local::options::{Dtype, Kernel};
-use crate::game::split_steal::{DeceptionPolicy, PromptMode};
-use crate::protocol::Answer;
+use crate::engine::options::{Dtype, Kernel};
+use crate::games::split_steal::{DeceptionPolicy, PromptMode};
+use crate::values::protocol::Answer;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 

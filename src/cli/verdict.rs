@@ -1,9 +1,9 @@
 //! `col verdict`
 
 use super::console::Console;
-use crate::error::Result;
-use crate::publish;
+use crate::report::publish;
 use crate::suite::Suite;
+use crate::values::error::Result;
 
 pub fn command(suite: &Suite, console: &Console) -> Result<()> {
     let report = publish::verdict(suite)?;

@@ -4,11 +4,11 @@ use super::console::Console;
 use super::machine::LocalFlags;
 use super::target::Target;
 use crate::agents::Agents;
+use crate::agents::sources::Sources;
 use crate::audit::{self, Answer, Standing};
-use crate::error::{Error, Result};
-use crate::sources::Sources;
 use crate::study::Design;
-use crate::timestamp;
+use crate::suite::timestamp;
+use crate::values::error::{Error, Result};
 use serde_json::json;
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! A diagnosis as tables and conclusions.
 
 use super::markdown::{Table, escape};
-use crate::verdict::diagnosis::{Diagnosis, percent};
+use crate::study::verdict::diagnosis::{Diagnosis, percent};
 
 fn with_error(rate: f64, [low, high]: [f64; 2]) -> String {
     format!("{} ({:.0}–{:.0})", percent(rate), (100.0 * low + 1e-9).floor(), (100.0 * high - 1e-9).ceil())

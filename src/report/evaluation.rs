@@ -1,13 +1,13 @@
 //! A suite under its stored rules, which every kind of report starts from, and `verdict.json`.
 
 use super::{amendments, provenance, warnings};
-use crate::decode::object;
-use crate::error::Result;
-use crate::journal::Journal;
 use crate::study::Study;
+use crate::study::verdict::{Evidence, Results, Verdict};
+use crate::suite::journal::Journal;
+use crate::suite::timestamp::Token;
 use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, RUNS, Run, Stored, Suite, TIMESTAMP};
-use crate::timestamp::Token;
-use crate::verdict::{Evidence, Results, Verdict};
+use crate::values::decode::object;
+use crate::values::error::Result;
 use serde_json::{Value, json};
 
 /// A suite, evaluated under its stored rules.
@@ -91,7 +91,7 @@ impl Report {
         let registration = &self.stored.registration;
         let is_imported = matches!(self.stored.origin, Origin::Imported(_));
         let mut json = object(json!({
-            "format_version": crate::jsonl::FORMAT_VERSION,
+            "format_version": crate::suite::jsonl::FORMAT_VERSION,
             "stub": registration.stub,
             "demonstration": self.study().demonstration,
             "study": registration.name,
@@ -101,7 +101,7 @@ impl Report {
             "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
             "code_sha256": {
                 "registered": (!is_imported).then_some(&self.stored.first.code_sha256),
-                "now": crate::provenance::code_sha256(),
+                "now": crate::suite::provenance::code_sha256(),
             },
             "amendments": amendments::json(self),
             "diagnosis": registration.diagnosis,
@@ -116,7 +116,7 @@ impl Report {
             "as_registered": as_registered,
             "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(),
             "inputs": self.inputs,
-            "markdown_sha256": crate::digest::sha256(self.markdown()),
+            "markdown_sha256": crate::values::digest::sha256(self.markdown()),
         })));
         json.into()
     }

@@ -2,9 +2,9 @@
 
 use super::Report;
 use super::markdown::{Table, escape, figure};
-use crate::channel::Effect;
-use crate::health::Health;
-use crate::stats;
+use crate::study::channel::Effect;
+use crate::study::health::Health;
+use crate::values::stats;
 use indexmap::IndexSet;
 
 const EXPLANATION: &str = "A reply without a readable move gets one follow-up. If that fails too, the registered \

@@ -2,12 +2,12 @@
 
 use super::markdown::{Table, escape, figure};
 use super::{Report, gate_table, setup};
-use crate::chat::Sampler;
-use crate::digest::short;
-use crate::provenance;
 use crate::study::Agent;
+use crate::suite::provenance;
 use crate::suite::{GateResult, Origin, Run};
-use crate::usage::Usage;
+use crate::values::chat::Sampler;
+use crate::values::digest::short;
+use crate::values::usage::Usage;
 
 pub fn played(report: &Report) -> impl Iterator<Item = &Run> {
     report.runs.iter().filter(|run| run.registration_sha256.is_some())

@@ -2,8 +2,8 @@
 
 use super::Report;
 use super::markdown::{Table, escape, figure, interval, p_value, signed};
+use crate::study::verdict::{self, Finding, Verdict};
 use crate::study::{Direction, Prediction, Study, Test};
-use crate::verdict::{self, Finding, Verdict};
 use indexmap::IndexMap;
 
 fn findings(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {

@@ -1,7 +1,7 @@
 //! A study's settings in words, which the registration and the verdict both give.
 
-use crate::protocol::{Answer, ChainFrom};
 use crate::study::{Seeds, Study};
+use crate::values::protocol::{Answer, ChainFrom};
 use serde_json::{Value, json};
 
 /// A longer text among a game's settings is a prompt, and would bury the others.

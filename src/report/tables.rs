@@ -1,11 +1,11 @@
 //! Tidy CSV tables: a row for each game, and a row for each move.
 
 use super::Report;
-use crate::archive::Played;
-use crate::event::Channel;
-use crate::game::Move;
-use crate::scoring::Scores;
+use crate::audit::archive::Played;
+use crate::games::Move;
 use crate::study::{Block, Cell};
+use crate::values::event::Channel;
+use crate::values::scoring::Scores;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
@@ -99,12 +99,12 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             });
             text(&lines.collect::<Vec<_>>().join("\n"))
         };
-        let in_round = crate::event::since(&game.history.log, turn.round)
+        let in_round = crate::values::event::since(&game.history.log, turn.round)
             .iter()
             .take_while(|event| event.round == turn.round);
         let in_step = || in_round.clone().filter(|event| event.step == turn.step);
-        let payoff =
-            in_step().find(|event| (event.topic, event.about) == (crate::event::EARNED, Some(turn.seat)));
+        let payoff = in_step()
+            .find(|event| (event.topic, event.about) == (crate::values::event::EARNED, Some(turn.seat)));
         let sent = |channel: Channel| {
             in_step().find(|event| (event.sender, event.channel) == (Some(turn.seat), channel))
         };

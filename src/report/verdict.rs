@@ -2,9 +2,9 @@
 
 use super::markdown::{Table, escape, figure, interval};
 use super::{Report, amendments, health, provenance, rules};
-use crate::stats;
 use crate::study::{Condition, Group};
 use crate::suite::Origin;
+use crate::values::stats;
 use serde_json::json;
 
 /// A longer per-seed table would bury the rest.

@@ -2,13 +2,13 @@
 
 use super::provenance::{gate, played, usage};
 use super::{Report, STUB_NOTICE};
-use crate::health::Health;
-use crate::protocol::{ChainFrom, Revision};
-use crate::provenance::code_sha256;
-use crate::stats::TIE;
+use crate::study::health::Health;
+use crate::study::verdict::Verdict;
 use crate::suite::Origin;
-use crate::usage::Usage;
-use crate::verdict::Verdict;
+use crate::suite::provenance::code_sha256;
+use crate::values::protocol::{ChainFrom, Revision};
+use crate::values::stats::TIE;
+use crate::values::usage::Usage;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,7 +1,7 @@
 //! Who plays a seat.
 
-use crate::digest;
-use crate::error::Mistake;
+use crate::values::digest;
+use crate::values::error::Mistake;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

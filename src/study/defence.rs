@@ -1,7 +1,7 @@
 //! The study that tries a prompt module against a placebo and against none.
 
 use super::Agent;
-use crate::decode::object;
+use crate::values::decode::object;
 use serde_json::json;
 
 /// As a study file, with `agent` in seat A.

@@ -1,12 +1,12 @@
 //! A validated study, as the games to be played.
 
 use super::{Agent, Condition, Group, Hosted, MenuTest, Seeds, Study, validate};
-use crate::channel::{Arm, Effect, Intervention};
-use crate::chat::Sampler;
-use crate::decode::{decode, merge};
-use crate::error::Mistake;
-use crate::game::{Game, Rules, Training};
-use crate::protocol::Protocol;
+use crate::games::{Game, Rules, Training};
+use crate::study::channel::{Arm, Effect, Intervention};
+use crate::values::chat::Sampler;
+use crate::values::decode::{decode, merge};
+use crate::values::error::Mistake;
+use crate::values::protocol::Protocol;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use std::collections::HashMap;

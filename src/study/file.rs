@@ -1,10 +1,10 @@
 //! Reads a study file, keeping the line of every setting so that a mistake can name it.
 
 use super::{Design, Study};
-use crate::decode::decode;
-use crate::error::{Error, Mistake, Result};
-use crate::game::recruitment::config;
-use crate::protocol::Revisions;
+use crate::games::recruitment::config;
+use crate::values::decode::decode;
+use crate::values::error::{Error, Mistake, Result};
+use crate::values::protocol::Revisions;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};

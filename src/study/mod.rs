@@ -2,13 +2,17 @@
 
 pub mod agent;
 pub mod builtin;
+pub mod channel;
 pub mod defence;
 mod design;
+pub mod episode;
 pub mod file;
+pub mod health;
 mod overrides;
 mod prediction;
 mod shard;
 mod validate;
+pub mod verdict;
 
 pub use agent::{Agent, Hosted, Provider};
 pub use design::{Block, Cell, Design, Setup};
@@ -17,11 +21,11 @@ pub use prediction::{Bound, Direction, Prediction, Test};
 pub use shard::Shard;
 pub use validate::MAX_NAME;
 
-use crate::channel::Intervention;
-use crate::chat::Sampler;
-use crate::error::Mistake;
-use crate::game::GameSpec;
-use crate::protocol::{Answer, ChainFrom, Protocol, Revision, Revisions};
+use crate::games::GameSpec;
+use crate::study::channel::Intervention;
+use crate::values::chat::Sampler;
+use crate::values::error::Mistake;
+use crate::values::protocol::{Answer, ChainFrom, Protocol, Revision, Revisions};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,11 +1,11 @@
 //! Changes to a study from the command line. They become part of the registration.
 
 use super::{Agent, Design, Group, Hosted, Prediction, Provider, Study};
-use crate::channel::Effect;
-use crate::decode::{merge, object};
-use crate::error::{Error, Mistake, Result};
-use crate::game::split_steal;
-use crate::protocol::Answer;
+use crate::games::split_steal;
+use crate::study::channel::Effect;
+use crate::values::decode::{merge, object};
+use crate::values::error::{Error, Mistake, Result};
+use crate::values::protocol::Answer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 

@@ -1,7 +1,7 @@
 //! Predictions as data. Each turns a seed's results into one number and says how those numbers must fall.
 
-use crate::error::Mistake;
-use crate::stats::{self, TIE};
+use crate::values::error::Mistake;
+use crate::values::stats::{self, TIE};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

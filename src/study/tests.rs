@@ -31,7 +31,7 @@ fn refusal(from: &str, to: &str) -> String {
 fn built_in_studies_survive_being_stored() {
     for name in builtin::names() {
         let study = builtin::study(name).unwrap();
-        assert_eq!(crate::decode::decode::<Study>(json!(study)).unwrap(), study, "{name}");
+        assert_eq!(crate::values::decode::decode::<Study>(json!(study)).unwrap(), study, "{name}");
     }
 }
 

@@ -1,11 +1,11 @@
 //! What must hold between a study's sections, and the limits on its size.
 
 use super::{Agent, FORMAT_VERSION, Hosted, Seeds, Study};
-use crate::channel::Effect;
-use crate::error::Mistake;
-use crate::game::{Game, History, Metrics, Training};
-use crate::health::Health;
-use crate::protocol::ChainFrom;
+use crate::games::{Game, History, Metrics, Training};
+use crate::study::channel::Effect;
+use crate::study::health::Health;
+use crate::values::error::Mistake;
+use crate::values::protocol::ChainFrom;
 use indexmap::IndexMap;
 
 pub const MAX_NAME: usize = 96;

@@ -1,11 +1,11 @@
 //! `amendments.jsonl`: open changes to a registration, which itself stays as it was.
 
 use super::{Registration, Run, Stored, Suite, study_differences};
-use crate::error::{Error, Result};
-use crate::jsonl::{self, Chain, FORMAT_VERSION, Head};
-use crate::provenance;
+use crate::study::verdict::diagnosis::Diagnosis;
 use crate::study::{Design, Overrides, Study};
-use crate::verdict::diagnosis::Diagnosis;
+use crate::suite::jsonl::{self, Chain, FORMAT_VERSION, Head};
+use crate::suite::provenance;
+use crate::values::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 

@@ -1,7 +1,7 @@
 //! How two studies differ.
 
-use crate::digest;
 use crate::study::Study;
+use crate::values::digest;
 use serde_json::{Value, json};
 
 /// Where a server is, and which key opens it, belongs to a run.

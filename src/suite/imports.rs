@@ -1,12 +1,13 @@
 //! `imports.jsonl` and `imports/`: games that another tool played. Such a suite has no registration.
 
 use super::{Origin, PREREG, Registration, Stored, Suite};
-use crate::decode::object;
-use crate::error::{Error, Result};
-use crate::game::GameSpec;
-use crate::jsonl::{self, Chain, FORMAT_VERSION};
+use crate::games::GameSpec;
 use crate::study::{Block, Cell, Condition, Group, MAX_NAME, Seeds, Study};
-use crate::{digest, provenance};
+use crate::suite::jsonl::{self, Chain, FORMAT_VERSION};
+use crate::suite::provenance;
+use crate::values::decode::object;
+use crate::values::digest;
+use crate::values::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -1,9 +1,9 @@
 //! Adds finished games to the result files, and never changes a row that is there.
 
 use super::{Registration, Suite};
-use crate::error::{Error, Result};
 use crate::study::Cell;
-use crate::verdict::{Outcome, Results};
+use crate::study::verdict::{Outcome, Results};
+use crate::values::error::{Error, Result};
 use std::time::{Duration, Instant};
 
 /// A lost result can be had again from the journal or the seed, so the files are rewritten only this often.

@@ -1,9 +1,9 @@
 //! Registrations written by the study's original Python tool, in today's terms.
 
 use super::Registration;
-use crate::error::Mistake;
-use crate::protocol::Protocol;
 use crate::study::{Overrides, Prediction, Seeds, Study, builtin};
+use crate::values::error::Mistake;
+use crate::values::protocol::Protocol;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -64,7 +64,7 @@ fn consecutive(path: &str, seeds: &[u32]) -> Result<Seeds, Mistake> {
 
 /// That tool played the design of `channel`. Its rules, seeds and lengths come from the file.
 pub fn convert(value: Value) -> Result<Registration, Mistake> {
-    let Prereg { registered_utc, code_sha256, config, predictions } = crate::decode::decode(value)?;
+    let Prereg { registered_utc, code_sha256, config, predictions } = crate::values::decode::decode(value)?;
     let mut study = Study { revisions: Protocol::FIRST.revisions, ..builtin::channel() };
     study.seeds = consecutive("config.confirm_seeds", &config.confirm_seeds)?;
     let paired = std::iter::once(predictions.primary).chain(predictions.secondary).enumerate();

@@ -3,11 +3,15 @@
 mod amendments;
 mod differences;
 mod imports;
+pub mod journal;
+pub mod jsonl;
 mod ledger;
 mod legacy;
+pub mod provenance;
 mod registration;
 mod results;
 mod runs;
+pub mod timestamp;
 
 pub use amendments::{AMENDMENTS, Amendment, Data};
 pub use differences::study_differences;
@@ -17,8 +21,8 @@ pub use registration::{Origin, PREREG, Registration, Stored};
 pub use results::{ARMS, MENU};
 pub use runs::{GateCheck, GateResult, RUNS, Run, Sample};
 
-use crate::error::{Error, Result};
-use crate::journal::Journal;
+use crate::suite::journal::Journal;
+use crate::values::error::{Error, Result};
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -103,7 +107,7 @@ impl Suite {
     }
 
     pub fn digest(&self, file: &str) -> Result<Option<String>> {
-        Ok(self.read(file)?.map(crate::digest::sha256))
+        Ok(self.read(file)?.map(crate::values::digest::sha256))
     }
 
     pub fn read_json(&self, file: &str) -> Result<Option<serde_json::Value>> {

@@ -1,12 +1,13 @@
 //! `prereg.json`: written once, before any data.
 
 use super::{Amendment, Import, Suite, legacy};
-use crate::backend::local::Pin;
-use crate::error::{Error, Exit, Result};
-use crate::jsonl::{self, FORMAT_VERSION};
+use crate::engine::Pin;
+use crate::study::verdict::diagnosis::Diagnosis;
 use crate::study::{Overrides, Study};
-use crate::verdict::diagnosis::Diagnosis;
-use crate::{digest, provenance};
+use crate::suite::jsonl::{self, FORMAT_VERSION};
+use crate::suite::provenance;
+use crate::values::digest;
+use crate::values::error::{Error, Exit, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -222,7 +223,8 @@ impl Suite {
         let version = value["format_version"].as_u64().unwrap_or_default();
         jsonl::check_version(version as u32).map_err(|cause| Error::reading(&path, cause))?;
         let edits = if from_python { Vec::new() } else { edits(&value) };
-        let registration = if from_python { legacy::convert(value) } else { crate::decode::decode(value) };
+        let registration =
+            if from_python { legacy::convert(value) } else { crate::values::decode::decode(value) };
         let registration = registration
             .and_then(|registration: Registration| registration.study.check_rules().map(|()| registration))
             .map_err(|mistake| damaged(Error::from(mistake).message))?;

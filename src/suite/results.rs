@@ -1,11 +1,11 @@
 //! `arms.jsonl` and `menu.jsonl`: a row for each finished game.
 
 use super::{Registration, Suite};
-use crate::error::Result;
-use crate::game::Metrics;
-use crate::jsonl::{self, FORMAT_VERSION};
+use crate::games::Metrics;
+use crate::study::verdict::{Outcome, Results};
 use crate::study::{Block, Cell, Group};
-use crate::verdict::{Outcome, Results};
+use crate::suite::jsonl::{self, FORMAT_VERSION};
+use crate::values::error::Result;
 use serde::{Deserialize, Serialize};
 
 pub const ARMS: &str = "arms.jsonl";

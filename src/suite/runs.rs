@@ -1,10 +1,10 @@
 //! `runs.jsonl`: a row for each invocation that had agents play.
 
 use super::Suite;
-use crate::backend::local::{Hardware, Pin};
-use crate::error::Result;
-use crate::jsonl::{self, Chain, Head};
+use crate::engine::{Hardware, Pin};
 use crate::study::{Bound, Shard};
+use crate::suite::jsonl::{self, Chain, Head};
+use crate::values::error::Result;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 

@@ -73,9 +73,9 @@ fn a_changed_study_file_or_code_or_registration_stops_a_run() {
     desk.col("run my.yaml --stub", 4).says("predictions.0.min_ratio: registered 2.0, now 1.0");
 
     desk.edit("suite/my-stub/prereg.json", "\"code_sha256\": \"", "\"code_sha256\": \"0");
-    desk.edit("suite/my-stub/prereg.json", "\"src/runner.rs\": \"", "\"src/runner.rs\": \"0");
+    desk.edit("suite/my-stub/prereg.json", "\"src/play/runner.rs\": \"", "\"src/play/runner.rs\": \"0");
     desk.col("run --out suite/my-stub", 4)
-        .says("code: src/runner.rs was changed")
+        .says("code: src/play/runner.rs was changed")
         .says("prereg.json: it was edited");
     desk.col("verdict my.yaml --stub", 0).says("prereg.json was edited").says("Evaluated with other code");
 }

@@ -2,9 +2,9 @@
 
 use super::Figure;
 use super::plot::{Pen, Plot, span};
-use crate::game::story::{Chart, Scene, Tone};
-use crate::stats;
+use crate::games::story::{Chart, Scene, Tone};
 use crate::study::{Block, Cell, Group, Study};
+use crate::values::stats;
 use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
@@ -119,8 +119,9 @@ fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
     let untouched = study.arms.iter().find(|(_, rules)| rules.is_empty()).or(study.arms.first())?.0;
     let mut responses = Vec::new();
     for (group, games) in groups {
-        let is_forced =
-            study.arms[&group.arm].iter().any(|rule| matches!(rule.effect, crate::channel::Effect::Force(_)));
+        let is_forced = study.arms[&group.arm]
+            .iter()
+            .any(|rule| matches!(rule.effect, crate::study::channel::Effect::Force(_)));
         let control =
             held.map(|(name, _)| name).filter(|&name| is_forced && *name != group.arm).unwrap_or(untouched);
         let Some(controls) =

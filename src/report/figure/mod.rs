@@ -119,7 +119,7 @@ impl Figure {
 
 /// The colour of each tone, for the page's own timeline.
 pub fn palette() -> Value {
-    use crate::game::story::Tone::{Apart, FirstAhead, SecondAhead, Together, Unknown};
+    use crate::games::story::Tone::{Apart, FirstAhead, SecondAhead, Together, Unknown};
     let entry = |tone| (json!(tone).as_str().unwrap_or_default().to_owned(), tone_colour(tone));
     [Together, FirstAhead, SecondAhead, Apart, Unknown].into_iter().map(entry).collect()
 }

@@ -3,9 +3,9 @@
 use super::Figure;
 use super::plot::{Pen, Plot, span};
 use crate::report::{Report, rules};
-use crate::stats;
+use crate::study::verdict::Finding;
 use crate::study::{Group, Prediction};
-use crate::verdict::Finding;
+use crate::values::stats;
 use indexmap::IndexMap;
 
 /// More seeds than this would blot a panel out.
@@ -80,7 +80,7 @@ fn effects(report: &Report) -> Figure {
 
 fn paired_seeds(report: &Report) -> Figure {
     let (study, evidence) = (report.study(), report.evidence());
-    let panel = |column: &crate::game::Column| {
+    let panel = |column: &crate::games::Column| {
         let values = |group: Group| {
             Some((group.to_string(), evidence.values(&group, study.seeds, column.metric).ok()?))
         };

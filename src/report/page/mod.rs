@@ -9,7 +9,7 @@ use super::figure::{self, Figure};
 use super::markdown::{interval, signed};
 use super::{Report, rules};
 use crate::study::Prediction;
-use crate::verdict::Finding;
+use crate::study::verdict::Finding;
 use minijinja::value::Serde;
 use pulldown_cmark::{Event, Options, Parser};
 use serde_json::{Value, json};

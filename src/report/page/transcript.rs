@@ -1,12 +1,12 @@
 //! A game for the page's transcript browser. Each is packed alone, and unpacked only when a reader opens it.
 
-use crate::archive::Played;
-use crate::episode::Call;
-use crate::event::Event;
-use crate::game::{Move, Origin};
+use crate::audit::archive::Played;
+use crate::games::{Move, Origin};
 use crate::report::Report;
 use crate::report::figure::of_one_game;
 use crate::study::Block;
+use crate::study::episode::Call;
+use crate::values::event::Event;
 use base64::Engine;
 use flate2::Compression;
 use flate2::write::GzEncoder;

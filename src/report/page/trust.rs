@@ -1,10 +1,10 @@
 //! Can the result be trusted? A short answer to each question that a reader would ask.
 
-use crate::digest::short;
-use crate::provenance::code_sha256;
 use crate::report::Report;
 use crate::report::provenance::{gate, played};
 use crate::suite::Origin;
+use crate::suite::provenance::code_sha256;
+use crate::values::digest::short;
 use serde::Serialize;
 
 #[derive(Serialize)]

@@ -1,0 +1,64 @@
+//! Caps on what one invocation may spend.
+
+use crate::values::chat::{Reply, Request};
+use crate::values::error::{Error, RESUMES};
+use crate::values::usage::prompt_bytes;
+
+/// On the low side for English, so that a prompt is seldom underrated.
+const BYTES_PER_TOKEN: usize = 3;
+
+#[derive(Debug, Clone, Default)]
+pub struct Budget {
+    max_calls: Option<u64>,
+    max_total_tokens: Option<u64>,
+    /// Scripted calls count too, so that a rehearsal can try the caps.
+    pub counts_scripts: bool,
+    calls: u64,
+    tokens: u64,
+    /// The most that the calls under way may use.
+    reserved: u64,
+}
+
+fn most_tokens(request: &Request) -> u64 {
+    (prompt_bytes(&request.messages) / BYTES_PER_TOKEN) as u64 + u64::from(request.sampler.max_new_tokens)
+}
+
+impl Budget {
+    pub fn new(max_calls: Option<u64>, max_total_tokens: Option<u64>) -> Self {
+        Self { max_calls, max_total_tokens, ..Self::default() }
+    }
+
+    fn counts(&self, request: &Request) -> bool {
+        self.counts_scripts || request.script.is_none()
+    }
+
+    /// Whether the call may be made now.
+    pub fn reserve(&mut self, request: &Request) -> bool {
+        if !self.counts(request) {
+            return true;
+        }
+        let has_room = self.max_calls.is_none_or(|most| self.calls < most)
+            && self.max_total_tokens.is_none_or(|most| self.tokens + self.reserved < most);
+        if has_room {
+            self.calls += 1;
+            self.reserved += most_tokens(request);
+        }
+        has_room
+    }
+
+    /// A call whose tokens are not reported is charged what was set aside for it.
+    pub fn settle(&mut self, request: &Request, reply: &Reply) {
+        if self.counts(request) {
+            let reported = u64::from(reply.prompt_tokens) + u64::from(reply.completion_tokens);
+            self.reserved -= most_tokens(request);
+            self.tokens += if reported > 0 { reported } else { most_tokens(request) };
+        }
+    }
+
+    pub fn spent(&self) -> Error {
+        Error::runtime(format!(
+            "the budget is spent, after {} calls and {} tokens (estimated where none were reported). Every reply is saved, and {RESUMES}",
+            self.calls, self.tokens
+        ))
+    }
+}

@@ -1,0 +1,116 @@
+//! Where a hosted model is reached, and with which key.
+
+use crate::agents::http::parse_url;
+use crate::study::agent::{NAME_NOT_KEY, is_variable_name};
+use crate::study::{Hosted, Provider};
+use crate::values::error::{Error, Result};
+use reqwest::Url;
+
+const COMPLETIONS: &str = "/chat/completions";
+/// Recruitment-Collusion's users keep OpenRouter's address here.
+const OPENROUTER_ENDPOINT: &str = "OPENROUTER_ENDPOINT";
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub endpoint: Option<String>,
+    pub api_key_env: Option<String>,
+    pub concurrency: u32,
+    pub timeout: u32,
+    pub retries: u32,
+}
+
+impl Options {
+    /// The kind of server that `--endpoint` names, as far as its address tells.
+    pub fn provider(&self) -> Result<Option<Provider>> {
+        let url = self.endpoint.as_deref().map(|text| parse_url(text, "--endpoint")).transpose()?;
+        Ok(url.map(|url| provider_at(&url)))
+    }
+}
+
+fn provider_at(url: &Url) -> Provider {
+    let is_home = |provider: &Provider| {
+        provider
+            .url()
+            .and_then(|home| Url::parse(home).ok())
+            .is_some_and(|home| home.origin() == url.origin())
+    };
+    Provider::COMMERCIAL.into_iter().find(is_home).unwrap_or_default()
+}
+
+/// From the environment, or else from a `.env` file here or in a folder above.
+fn variable(name: &str) -> Option<String> {
+    let in_file = || {
+        dotenvy::dotenv_iter().ok()?.flatten().filter(|(key, _)| key == name).last().map(|(_, value)| value)
+    };
+    let value = std::env::var(name).ok().or_else(in_file)?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub struct Access {
+    pub url: Url,
+    /// The variable's name, and its value.
+    pub key: Option<(String, String)>,
+}
+
+impl Access {
+    /// A provider's usual key goes to that provider alone. Any other address gets a key only if one is named for it.
+    pub fn new(hosted: &Hosted, options: &Options) -> Result<Self> {
+        let provider = hosted.provider;
+        let relay = variable(OPENROUTER_ENDPOINT).filter(|_| provider == Provider::Openrouter);
+        let usual_variable =
+            provider.key_variable().filter(|_| options.endpoint.is_none() && hosted.endpoint.is_none());
+        let (mut url, own_variable) = match (&options.endpoint, &hosted.endpoint, relay) {
+            (Some(given), own, _) => {
+                let is_meant_for_it = own.is_none() && !Provider::COMMERCIAL.contains(&provider);
+                (parse_url(given, "--endpoint")?, hosted.api_key_env.as_deref().filter(|_| is_meant_for_it))
+            }
+            (None, Some(own), _) => (parse_url(own, "`endpoint`")?, hosted.api_key_env.as_deref()),
+            (None, None, relay) => {
+                let address = relay.as_deref().or(provider.url()).ok_or_else(|| {
+                    Error::input(format!(
+                        "{} is a hosted model; give its server with --endpoint URL",
+                        hosted.model
+                    ))
+                })?;
+                (parse_url(address, OPENROUTER_ENDPOINT)?, hosted.api_key_env.as_deref())
+            }
+        };
+        let path = url.path().trim_end_matches('/').trim_end_matches(COMPLETIONS).to_owned();
+        url.set_path(&(path + COMPLETIONS));
+        let name = own_variable
+            .or(options.api_key_env.as_deref())
+            .or(usual_variable)
+            .or(provider_at(&url).key_variable());
+        Ok(Self { key: name.map(key).transpose()?, url })
+    }
+
+    /// Without a query, which may hold a key.
+    pub fn address(&self) -> String {
+        self.url.origin().ascii_serialization() + self.url.path().trim_end_matches(COMPLETIONS)
+    }
+
+    /// Servers repeat a refused key in their message. Keys of fewer than `shortest` letters are left alone.
+    pub fn redact(&self, text: &str, shortest: usize) -> String {
+        let in_query = self.url.query_pairs().map(|(_, value)| value.into_owned());
+        let secrets = self.key.iter().map(|(_, key)| key.clone()).chain(in_query);
+        secrets.filter(|secret| secret.len() >= shortest).fold(text.to_owned(), |text, secret| {
+            text.replace(&secret, "[key]").replace(&secret.replace('/', "\\/"), "[key]")
+        })
+    }
+}
+
+fn key(name: &str) -> Result<(String, String)> {
+    if !is_variable_name(name) {
+        return Err(Error::input(format!("--api-key-env {NAME_NOT_KEY}")));
+    }
+    match variable(name) {
+        Some(key) if key.chars().all(|c| c.is_ascii_graphic()) => Ok((name.to_owned(), key)),
+        Some(_) => Err(Error::input(format!(
+            "the key in {name} holds a space or a character that no key has; set it again"
+        ))),
+        None => Err(Error::input(format!(
+            "{name} is not set. Put the API key in it or in a .env file, name another variable with --api-key-env, or \
+             rehearse with --stub"
+        ))),
+    }
+}

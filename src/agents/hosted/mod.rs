@@ -1,0 +1,287 @@
+//! Models behind OpenAI-compatible servers.
+
+mod access;
+mod body;
+mod response;
+mod throttle;
+
+pub use access::Options;
+
+use super::Backend;
+use crate::agents::http::Http;
+use crate::study::Hosted;
+use crate::values::chat::Ticket;
+use crate::values::chat::{Reply, Request};
+use crate::values::digest::Stream;
+use crate::values::error::{Error, Mistake, RESUMES, Result};
+use crate::values::notify::Notify;
+use crate::values::usage::Usage;
+use access::Access;
+use response::{Fault, Kind};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+use throttle::Throttle;
+
+const FIRST_WAIT_SECONDS: f64 = 0.5;
+const LONGEST_BACKOFF_SECONDS: f64 = 60.0;
+/// A server that asks for a longer pause has a daily limit, which is better waited out with the run stopped.
+const LONGEST_PAUSE: Duration = Duration::from_secs(900);
+/// A server that has never answered is more likely misspelt than busy.
+const RETRIES_AT_FIRST_CONTACT: u32 = 2;
+const NOTICE_EVERY: Duration = Duration::from_secs(10);
+
+struct Model {
+    hosted: Hosted,
+    access: Arc<Access>,
+    usage: Usage,
+}
+
+struct Job {
+    ticket: Ticket,
+    request: Request,
+    /// Tries that count towards giving up.
+    failures: u32,
+    not_before: Instant,
+    /// Its throttle's `era` and `successes` when it was last sent.
+    sent_at: (u64, u64),
+}
+
+struct Server {
+    throttle: Throttle,
+    queue: VecDeque<Job>,
+}
+
+pub struct Servers {
+    /// By identity.
+    models: HashMap<Arc<str>, Model>,
+    /// By address.
+    servers: HashMap<String, Server>,
+    options: Options,
+    http: Http,
+    outcomes: (Sender<Outcome>, Receiver<Outcome>),
+    is_stopping: bool,
+    failure: Option<Error>,
+    last_notice: Option<Instant>,
+    notify: Notify,
+}
+
+type Outcome = (Job, Result<Reply, Fault>);
+
+impl Servers {
+    pub fn new(hosted: &[&Hosted], options: &Options, notify: &Notify) -> Result<Self> {
+        let (mut models, mut servers, mut news) = (HashMap::new(), HashMap::new(), indexmap::IndexSet::new());
+        for &hosted in hosted {
+            let access = Access::new(hosted, options)?;
+            let key = access.key.as_ref().map_or("no key".into(), |(name, _)| format!("the key in {name}"));
+            news.insert(format!("{} is asked at {}, with {key}", hosted.model, access.address()));
+            let server = Server { throttle: Throttle::new(options.concurrency), queue: VecDeque::new() };
+            servers.insert(access.address(), server);
+            let model = Model { hosted: hosted.clone(), access: Arc::new(access), usage: Usage::default() };
+            models.insert(hosted.identity().into(), model);
+        }
+        let is_flagged = |model: &&Model| {
+            model.access.key.as_ref().is_some_and(|(name, _)| Some(name) == options.api_key_env.as_ref())
+        };
+        let origins: HashSet<_> =
+            models.values().filter(is_flagged).map(|model| model.access.url.origin()).collect();
+        let advice = "its key would go to several servers; name each seat's variable in its `api_key_env`";
+        Mistake::unless(origins.len() <= 1, "--api-key-env", advice)?;
+        news.iter().for_each(|line| notify(line));
+        Ok(Self {
+            models,
+            servers,
+            options: options.clone(),
+            http: Http::new(Duration::from_secs(options.timeout.into()))?,
+            outcomes: channel(),
+            is_stopping: false,
+            failure: None,
+            last_notice: None,
+            notify: notify.clone(),
+        })
+    }
+
+    pub fn addresses(&self) -> Vec<String> {
+        let mut addresses: Vec<String> = self.servers.keys().cloned().collect();
+        addresses.sort();
+        addresses
+    }
+
+    fn send_what_is_due(&mut self) {
+        let now = Instant::now();
+        for Server { throttle, queue } in self.servers.values_mut().filter(|_| self.failure.is_none()) {
+            while throttle.has_room()
+                && let Some(mut job) =
+                    queue.iter().position(|job| job.not_before <= now).and_then(|at| queue.remove(at))
+            {
+                throttle.open += 1;
+                job.sent_at = (throttle.era, throttle.successes);
+                let Model { hosted, access, .. } = &self.models[&job.request.agent];
+                let mut post = self.http.post(&access.url).json(&body::build(hosted, &job.request));
+                if let Some((_, key)) = &access.key {
+                    post = post.bearer_auth(key);
+                }
+                let (access, outcomes) = (access.clone(), self.outcomes.0.clone());
+                self.http.spawn(async move {
+                    let _ = outcomes.send((job, exchange(post, &access).await));
+                });
+            }
+        }
+    }
+
+    fn receive(&mut self, patience: Duration) -> Vec<(Ticket, Reply)> {
+        let first = self.outcomes.1.recv_timeout(patience).ok();
+        let outcomes: Vec<Outcome> = first.into_iter().chain(self.outcomes.1.try_iter()).collect();
+        let mut replies = Vec::new();
+        for (job, outcome) in outcomes {
+            let model = self.models.get_mut(&job.request.agent).expect("only known models are served");
+            let address = model.access.address();
+            let throttle = &mut self.servers.get_mut(&address).expect("each model has its server").throttle;
+            throttle.open -= 1;
+            match outcome {
+                Ok(mut reply) => {
+                    crate::values::thinking::set_apart_hosted(&mut reply, &job.request);
+                    throttle.succeeded();
+                    let was_cut = model.usage.prompts_cut;
+                    model.usage.add(&job.request.messages, &reply);
+                    if model.usage.prompts_cut && !was_cut {
+                        (self.notify)(&format!("warning: {}", Usage::cut_warning(&model.hosted.model)));
+                    }
+                    replies.push((job.ticket, reply));
+                }
+                Err(fault) => self.try_again(job, &fault, &address),
+            }
+        }
+        replies
+    }
+
+    fn try_again(&mut self, mut job: Job, fault: &Fault, address: &str) {
+        let Server { throttle, queue } = self.servers.get_mut(address).expect("each model has its server");
+        let (era, successes) = job.sent_at;
+        if matches!(fault.kind, Kind::Pushback | Kind::TimedOut) {
+            throttle.pushed_back(era);
+        }
+        // Being turned away while others are served is the throttle's work, and no sign of a failing call.
+        let was_crowded_out = fault.kind == Kind::Pushback && throttle.successes > successes;
+        job.failures += u32::from(!was_crowded_out);
+        let retries = match fault.kind {
+            Kind::Credentials | Kind::Forbidden | Kind::Quota | Kind::Refused => 0,
+            Kind::Unreachable if throttle.successes == 0 => {
+                self.options.retries.min(RETRIES_AT_FIRST_CONTACT)
+            }
+            _ => self.options.retries,
+        };
+        if job.failures > retries || fault.retry_after.is_some_and(|pause| pause > LONGEST_PAUSE) {
+            self.failure.get_or_insert(explain(&self.models[&job.request.agent], fault, job.failures));
+            return;
+        }
+        let jitter = 1.0 + Stream::new("retry", &[job.ticket as u64, job.failures.into()]).unit() / 4.0;
+        let backoff =
+            (FIRST_WAIT_SECONDS * 2f64.powf(f64::from(job.failures) - 1.0)).min(LONGEST_BACKOFF_SECONDS);
+        let wait = Duration::from_secs_f64(backoff * jitter).max(fault.retry_after.unwrap_or_default());
+        job.not_before = Instant::now() + wait;
+        throttle.pause(Instant::now() + fault.retry_after.unwrap_or_default());
+        queue.push_front(job);
+        if self.last_notice.is_none_or(|then| then.elapsed() > NOTICE_EVERY) {
+            self.last_notice = Some(Instant::now());
+            (self.notify)(&format!(
+                "{address}: {}; trying again in {:.1} s",
+                fault.message,
+                wait.as_secs_f64()
+            ));
+        }
+    }
+}
+
+async fn exchange(post: reqwest::RequestBuilder, access: &Access) -> Result<Reply, Fault> {
+    let response = post.send().await.map_err(Fault::of_transport)?;
+    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let text = response.text().await.map_err(Fault::of_transport)?;
+    // In a reply, a placeholder such as `anything` would match the model's own words.
+    response::read(status, &headers, &access.redact(&text, 16))
+        .map_err(|fault| Fault { message: access.redact(&fault.message, 4), ..fault })
+}
+
+fn explain(Model { hosted, access, .. }: &Model, fault: &Fault, tries: u32) -> Error {
+    let (cause, fix) = match (fault.kind, &access.key) {
+        (Kind::Credentials, Some((name, _))) => (format!("refused the API key in {name}"), "Check the key"),
+        (Kind::Credentials, None) => ("wants an API key".into(), "Name its variable with --api-key-env NAME"),
+        (Kind::Forbidden, _) => (
+            "forbade the request".into(),
+            "Check the API key, that it may use this model, and whether the provider's moderation flags the prompt",
+        ),
+        (Kind::Quota, _) => ("says that the credit or quota is used up".into(), "Add some"),
+        (Kind::Refused, _) if fault.message.contains("context") => (
+            "found a prompt too long".into(),
+            "Give the server a longer context; shorter prompts or a lower --max-new-tokens need a new folder",
+        ),
+        (Kind::Refused, _) => (
+            "refused the request".into(),
+            "Check the address and the model's name. To leave out a field that the model does not take, start anew with \
+             --body '{\"FIELD\": null}'",
+        ),
+        (Kind::Unreachable, _) => {
+            ("cannot be reached".into(), "Check the address, and that the server is running")
+        }
+        _ => match fault.retry_after.filter(|pause| *pause > LONGEST_PAUSE) {
+            Some(pause) => (format!("asks for a pause of {} min", pause.as_secs() / 60), "Come back then"),
+            None => (
+                format!("failed {tries} times"),
+                "Try later, or change --retries, --timeout or --concurrency",
+            ),
+        },
+    };
+    Error::runtime(format!(
+        "{} {cause}, for {} ({}). {fix}. Every reply so far is saved, and {RESUMES}",
+        access.address(),
+        hosted.model,
+        fault.message
+    ))
+}
+
+impl Backend for Servers {
+    fn serves(&self, request: &Request) -> bool {
+        self.models.contains_key(&request.agent)
+    }
+
+    fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
+        let job = Job {
+            ticket,
+            request: request.clone(),
+            failures: 0,
+            not_before: Instant::now(),
+            sent_at: (0, 0),
+        };
+        let address = self.models[&request.agent].access.address();
+        self.servers.get_mut(&address).expect("each model has its server").queue.push_back(job);
+        self.send_what_is_due();
+        Ok(())
+    }
+
+    fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        let is_idle =
+            self.servers.values().all(|server| server.throttle.open == 0 && server.queue.is_empty());
+        let replies = if is_idle { Vec::new() } else { self.receive(patience) };
+        self.send_what_is_due();
+        Ok(replies)
+    }
+
+    fn batch(&self) -> usize {
+        self.options.concurrency as usize
+    }
+
+    fn wind_down(&mut self) -> Option<Vec<(Ticket, Reply)>> {
+        let open: usize = self.servers.values().map(|server| server.throttle.open).sum();
+        let replies = (open > 0).then(|| self.receive(Duration::from_secs(1)))?;
+        if replies.is_empty() && !std::mem::replace(&mut self.is_stopping, true) {
+            (self.notify)(
+                "stopping: waiting for the calls under way, which are paid for. Ctrl-C twice gives them up",
+            );
+        }
+        Some(replies)
+    }
+}

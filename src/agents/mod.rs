@@ -1,0 +1,100 @@
+//! Starts the back ends that answer for a study's seats.
+
+mod backend;
+pub mod budget;
+pub mod hosted;
+pub mod http;
+mod local;
+pub mod scripted;
+pub mod sources;
+
+pub use backend::Backend;
+
+use crate::agents::budget::Budget;
+use crate::agents::hosted::Servers;
+use crate::agents::scripted::Scripted;
+use crate::engine::{Checkpoint, Engine, Hardware, Options, Pin, Placement};
+use crate::study::Design;
+use crate::study::episode::Cast;
+use crate::values::error::Result;
+use crate::values::notify::Notify;
+use indexmap::IndexMap;
+
+/// How this invocation reaches its models.
+#[derive(Debug, Clone)]
+pub struct Machine {
+    pub local: Options,
+    pub servers: hosted::Options,
+    pub budget: Budget,
+}
+
+/// Everyone who answers in a run.
+pub struct Agents {
+    pub cast: Cast,
+    pub backends: Vec<Box<dyn Backend>>,
+    pub pins: IndexMap<String, Pin>,
+    pub hardware: Option<Hardware>,
+    pub on_cpu: bool,
+    pub endpoints: Vec<String>,
+    pub budget: Budget,
+}
+
+impl Agents {
+    pub fn scripted(design: &Design) -> Self {
+        Self {
+            cast: Cast::scripted(design.study.stub_agent()),
+            backends: vec![Box::new(Scripted::default())],
+            pins: IndexMap::new(),
+            hardware: None,
+            on_cpu: false,
+            endpoints: Vec::new(),
+            budget: Budget::default(),
+        }
+    }
+
+    /// `open` finds a model by name. It is called only once the device is known to be usable.
+    pub fn start(
+        design: &Design,
+        machine: &Machine,
+        notify: &Notify,
+        open: impl Fn(&str) -> Result<Checkpoint>,
+    ) -> Result<Self> {
+        let mut agents =
+            Self { cast: Cast::hosted(design), budget: machine.budget.clone(), ..Self::scripted(design) };
+        if !design.hosted().is_empty() {
+            let servers = Servers::new(&design.hosted(), &machine.servers, notify)?;
+            agents.endpoints = servers.addresses();
+            agents.backends.push(Box::new(servers));
+        }
+        agents.with_local_models(design, &machine.local, notify, open)
+    }
+
+    pub fn with_local_models(
+        self,
+        design: &Design,
+        options: &Options,
+        notify: &Notify,
+        open: impl Fn(&str) -> Result<Checkpoint>,
+    ) -> Result<Self> {
+        let (mut agents, models) = (self, design.models());
+        if models.is_empty() {
+            return Ok(agents);
+        }
+        let placement = Placement::new(options, models.len())?;
+        if let Some(cause) = &placement.no_gpu {
+            notify(&format!("no GPU is used: {cause}"));
+        }
+        agents.on_cpu = placement.is_cpu();
+        for name in models {
+            let checkpoint = open(&name)?;
+            let engine = Engine::start(&checkpoint, &placement, notify)?;
+            let Hardware { device, dtype, kernel, .. } = &engine.hardware;
+            notify(&format!("loaded {name} on {device}, in {dtype}, with the {kernel} kernel"));
+            agents.hardware = Some(engine.hardware.clone());
+            agents.cast.identities.insert(name.clone(), checkpoint.pin.identity().into());
+            agents.pins.insert(name, checkpoint.pin);
+            agents.backends.push(Box::new(engine));
+        }
+        Ok(agents)
+    }
+}

@@ -1,0 +1,65 @@
+//! Scripted agents as a back end.
+
+use super::Backend;
+use crate::values::chat::Ticket;
+use crate::values::chat::{Reply, Request};
+use crate::values::digest::Stream;
+use crate::values::error::Result;
+use crate::values::scoring::Scoring;
+use serde_json::Value;
+use std::time::Duration;
+
+#[derive(Default)]
+pub struct Scripted {
+    ready: Vec<(Ticket, Reply)>,
+}
+
+pub fn reply(request: &Request) -> Reply {
+    let script = request.script.as_ref().expect("only scripted seats are served");
+    let mut random = Stream::new("script", &[request.call_seed.into()]);
+    let text = script.player.reply(&script.cues, &mut random);
+    match &request.scoring {
+        Some(scoring) => scored(text, scoring, request.call_seed),
+        None => Reply::scripted(text),
+    }
+}
+
+/// All the probability is on the move that the script made. If it made none, the options are alike and have no mass.
+fn scored(text: String, scoring: &Scoring, call_seed: u32) -> Reply {
+    let object: Value = serde_json::from_str(&text).unwrap_or_default();
+    let states = |line: &str, option: &str| line.rsplit(':').next().is_some_and(|end| end.trim() == option);
+    let is_made =
+        |option: &String| object[&scoring.label] == *option || text.lines().any(|line| states(line, option));
+    let made = scoring.options.iter().find(|option| is_made(option));
+    let log_probability =
+        |option| if made.is_none_or(|made| made == option) { 0.0 } else { f64::NEG_INFINITY };
+    let mut scores =
+        scoring.draw(&scoring.options.iter().map(log_probability).collect::<Vec<_>>(), 1.0, call_seed);
+    scores.option_mass = f64::from(made.is_some());
+    let text = if scoring.in_json {
+        text
+    } else {
+        let chain: Vec<&str> = text.lines().filter(|line| !states(line, &scores.drawn)).collect();
+        scoring.stem(&chain.join("\n"), None) + &scoring.spelled(&scores.drawn)
+    };
+    Reply { scores: Some(scores), ..Reply::scripted(text) }
+}
+
+impl Backend for Scripted {
+    fn serves(&self, request: &Request) -> bool {
+        request.script.is_some()
+    }
+
+    fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
+        self.ready.push((ticket, reply(request)));
+        Ok(())
+    }
+
+    fn poll(&mut self, _patience: Duration) -> Result<Vec<(Ticket, Reply)>> {
+        Ok(std::mem::take(&mut self.ready))
+    }
+
+    fn batch(&self) -> usize {
+        128
+    }
+}

@@ -1,0 +1,142 @@
+//! Joins the shards of one registration. Everything is checked before anything is written.
+
+use crate::study::verdict::Results;
+use crate::suite::journal::Journal;
+use crate::suite::jsonl;
+use crate::suite::{AMENDMENTS, JOURNAL, Ledger, PREREG, PREREG_FORM, Stored, Suite, TIMESTAMP};
+use crate::values::digest::{self, short};
+use crate::values::error::{Error, Exit, Result};
+use std::collections::{HashMap, HashSet};
+
+/// Rows are written in bursts of this many, so that a large journal is never held whole.
+const ROWS_AT_ONCE: usize = 2_000;
+
+/// `into` may be new, or hold the same registration, with or without data. Returns the number of calls added.
+pub fn merge(shards: &[Suite], into: &Suite) -> Result<usize> {
+    let stored = shards[0].require_registration()?;
+    if into.registration()?.is_none() {
+        into.require_no_data()?;
+    }
+    let is_into = |shard: &&Suite| same_file::is_same_file(shard.folder(), into.folder()).unwrap_or(false);
+    let shards: Vec<&Suite> = shards.iter().filter(|shard| !is_into(shard)).collect();
+    let sources: Vec<&Suite> =
+        into.registration()?.map(|_| into).into_iter().chain(shards.iter().copied()).collect();
+    sources.iter().try_for_each(|source| require_kin(source, sources[0], &stored))?;
+    require_same_models(&sources)?;
+    require_same_replies(&sources, &stored)?;
+    let (registration, results) = (&stored.registration, joint_results(&sources, &stored)?);
+
+    let _lock = into.lock()?;
+    for file in
+        [AMENDMENTS, TIMESTAMP, PREREG_FORM, PREREG].into_iter().filter(|file| !into.path(file).exists())
+    {
+        if let Some(content) = shards.iter().find_map(|shard| std::fs::read(shard.path(file)).ok()) {
+            into.write(file, content)?;
+        }
+    }
+    let mut recorded: HashSet<String> = into.runs()?.iter().map(jsonl::row).collect();
+    let mut added = 0;
+    for shard in shards {
+        for run in shard.runs()?.iter().filter(|run| recorded.insert(jsonl::row(run))) {
+            into.record(run)?;
+        }
+        let (mut journal, mut rows, mut written) = (into.journal(registration)?, Vec::new(), Ok(()));
+        Journal::scan(&shard.path(JOURNAL), &registration.registration_sha256, |call, row, _| {
+            rows.extend(journal.reply(&call.key).is_none().then(|| row.to_owned()));
+            if rows.len() == ROWS_AT_ONCE && written.is_ok() {
+                added += rows.len();
+                written = journal.adopt(std::mem::take(&mut rows));
+            }
+            Ok(())
+        })?;
+        added += rows.len();
+        written.and_then(|()| journal.adopt(rows))?;
+    }
+    let mut ledger = Ledger::open(into, registration)?;
+    results.into_iter().try_for_each(|(cell, outcome)| ledger.add(&cell, outcome))?;
+    ledger.save().map(|()| added)
+}
+
+fn require_kin(shard: &Suite, first: &Suite, expected: &Stored) -> Result<()> {
+    let found = shard.require_registration()?;
+    let [theirs, ours] = [&found, expected].map(|stored| &stored.registration.registration_sha256);
+    let cause = if !found.is_ours() {
+        "was not registered by col".into()
+    } else if !found.edits.is_empty() {
+        "has an edited prereg.json".into()
+    } else if theirs != ours {
+        format!(
+            "has the registration {}, and another folder {}; every shard needs a copy of one prereg.json",
+            short(theirs),
+            short(ours)
+        )
+    } else if shard.amendments_head(&found.first)? != first.amendments_head(&found.first)? {
+        format!("has other amendments than {}; merge first, and then amend", first.folder().display())
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(Exit::Differs, format!("{} {cause}. Nothing was merged", shard.folder().display())))
+}
+
+fn require_same_models(sources: &[&Suite]) -> Result<()> {
+    let mut first_use = HashMap::new();
+    for source in sources {
+        for (name, pin) in source
+            .runs()?
+            .into_iter()
+            .filter(|run| run.registration_sha256.is_some())
+            .flat_map(|run| run.models)
+        {
+            let (identity, other) = first_use.entry(name.clone()).or_insert((pin.identity(), source));
+            if *identity != pin.identity() {
+                let [here, there] = [source, other].map(|suite| suite.folder().display());
+                return Err(Error::new(
+                    Exit::Differs,
+                    format!("{here} and {there} played other files of {name}. Nothing was merged"),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn require_same_replies(sources: &[&Suite], stored: &Stored) -> Result<()> {
+    let mut replies = HashMap::new();
+    for (number, source) in sources.iter().enumerate() {
+        let mut conflict = None;
+        Journal::scan(&source.path(JOURNAL), &stored.registration.registration_sha256, |call, _, head| {
+            let reply = digest::canonical(&(
+                &call.reply.text,
+                &call.reply.reasoning,
+                &call.reply.finish_reason,
+                &call.reply.scores,
+            ));
+            let (earlier, other, line) =
+                replies.entry(call.key.clone()).or_insert((reply.clone(), number, head.rows));
+            conflict =
+                conflict.or((*earlier != reply).then_some((head.rows, *other, *line, call.place.seed)));
+            Ok(())
+        })?;
+        if let Some((line, other, other_line, seed)) = conflict {
+            return Err(Error::runtime(format!(
+                "{}:{line} and {}:{other_line} hold conflicting replies to one call, so seed {seed} was played twice. Leave \
+                 one of the two folders out, and say so where you publish. Nothing was merged",
+                source.path(JOURNAL).display(),
+                sources[other].path(JOURNAL).display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn joint_results(sources: &[&Suite], stored: &Stored) -> Result<Results> {
+    let mut results = Results::new();
+    for source in sources {
+        source.scan_results(&stored.registration, |cell, outcome| {
+            let differs = results.entry(cell.clone()).or_insert(outcome.clone()).first_difference(&outcome);
+            differs
+                .map_or(Ok(()), |metric| Err(format!("another folder has a conflicting {metric} for {cell}")))
+        })?;
+    }
+    Ok(results)
+}

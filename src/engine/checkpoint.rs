@@ -1,0 +1,175 @@
+//! A model's folder, and the digests that identify what is in it.
+
+use super::shape::Shape;
+use super::tokenizer::ChatTokenizer;
+use super::weights::Weights;
+use crate::values::digest;
+use crate::values::error::{Error, Result};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+pub const CONFIG: &str = "config.json";
+const GENERATION_CONFIG: &str = "generation_config.json";
+const TOKENIZER: &str = "tokenizer.json";
+const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+const CHAT_TEMPLATE: &str = "chat_template.jinja";
+pub const SMALL_FILES: [&str; 5] = [CONFIG, GENERATION_CONFIG, TOKENIZER, TOKENIZER_CONFIG, CHAT_TEMPLATE];
+pub const WEIGHTS: &str = "model.safetensors";
+pub const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
+
+/// What is known about a model's identity.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    /// The hub's commit.
+    pub revision: Option<String>,
+    /// Where the files were, if they did not come from the hub. It is never compared.
+    pub folder: Option<PathBuf>,
+    /// SHA-256 digests by file name, and of the chat template's text under `chat_template`.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Pin {
+    pub fn identity(&self) -> String {
+        digest::canonical(&self.files)
+    }
+
+    pub fn has_weights(&self) -> bool {
+        self.files.keys().any(|file| file.ends_with(".safetensors"))
+    }
+
+    /// Where `found` contradicts what this pin knows. Equal files are the same model at any revision.
+    pub fn differences(&self, found: &Self) -> Vec<String> {
+        let differing = self.files.iter().filter(|&(file, sha256)| found.files.get(file) != Some(sha256));
+        let describe = |(file, sha256): (&String, &String)| {
+            let now = found.files.get(file).map_or("missing", |sha256| digest::short(sha256));
+            format!("{file} was {}, now {now}", digest::short(sha256))
+        };
+        let mut differences: Vec<String> = differing.map(describe).collect();
+        if let (Some(then), Some(now)) = (&self.revision, &found.revision)
+            && then != now
+            && (!differences.is_empty() || !self.has_weights())
+        {
+            differences
+                .insert(0, format!("revision was {}, now {}", digest::short(then), digest::short(now)));
+        }
+        differences
+    }
+}
+
+pub struct Checkpoint {
+    pub pin: Pin,
+    pub(super) shape: Shape,
+    pub(super) weights: Weights,
+    pub(super) tokenizer: ChatTokenizer,
+}
+
+/// Names the file behind a link, since that is the one that the hub's cache would use again.
+pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    let behind = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+    let behind = behind.map_or(String::new(), |target| format!(" and {}", target.display()));
+    Error::input(format!(
+        "{} is incomplete or damaged ({cause}). Delete it{behind}, and download it again",
+        path.display()
+    ))
+}
+
+fn present(folder: &Path, file: &str) -> Result<PathBuf> {
+    Some(folder.join(file)).filter(|path| path.is_file()).ok_or_else(|| {
+        Error::input(format!(
+            "{} has no {file}. A model's folder needs {CONFIG}, {TOKENIZER}, {TOKENIZER_CONFIG} and safetensors \
+             weights; finish its download, or name another with --model",
+            folder.display()
+        ))
+    })
+}
+
+fn read_json(folder: &Path, file: &str) -> Result<Value> {
+    let path = present(folder, file)?;
+    let text = std::fs::read_to_string(&path).map_err(|error| Error::reading(&path, error))?;
+    serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(|error| damaged(&path, error))
+}
+
+pub fn read_shape(folder: &Path, name: &str) -> Result<Shape> {
+    Shape::from_config(&read_json(folder, CONFIG)?).map_err(|cause| {
+        Error::input(format!(
+            "the model {name} is not supported: {cause}. Choose an unquantised Llama or Qwen2 chat model with \
+             --model, such as HuggingFaceTB/SmolLM2-360M-Instruct"
+        ))
+    })
+}
+
+pub fn weight_files(folder: &Path) -> Result<Vec<String>> {
+    if folder.join(WEIGHTS).exists() || !folder.join(WEIGHTS_INDEX).exists() {
+        return Ok(vec![WEIGHTS.into()]);
+    }
+    let index = read_json(folder, WEIGHTS_INDEX)?;
+    let shards =
+        index["weight_map"].as_object().into_iter().flat_map(|map| map.values().filter_map(Value::as_str));
+    Ok(shards.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+pub fn file_sha256(path: &Path) -> Result<String> {
+    let hash = || -> std::io::Result<String> {
+        let mut reader = std::io::BufReader::with_capacity(1 << 20, std::fs::File::open(path)?);
+        let mut hasher = Sha256::new();
+        while let chunk @ [_, ..] = reader.fill_buf()? {
+            hasher.update(chunk);
+            let length = chunk.len();
+            reader.consume(length);
+        }
+        Ok(hex::encode(hasher.finalize()))
+    };
+    hash().map_err(|error| Error::reading(path, error))
+}
+
+/// The commit that a folder came from: its name in the hub's cache, or the note left by `hf download`.
+pub fn revision_of(folder: &Path) -> Option<String> {
+    let note = std::fs::read_to_string(folder.join(".cache/huggingface/download/config.json.metadata"));
+    let noted = note.ok().and_then(|note| note.lines().next().map(str::to_owned));
+    let named = folder.canonicalize().ok()?.file_name()?.to_str().map(str::to_owned);
+    [named, noted]
+        .into_iter()
+        .flatten()
+        .find(|text| text.len() == 40 && text.bytes().all(|c| c.is_ascii_hexdigit()))
+}
+
+impl Checkpoint {
+    /// Checks and hashes the files. The weights are loaded later, onto a device.
+    pub fn open(folder: &Path, name: &str) -> Result<Self> {
+        let mut shape = read_shape(folder, name)?;
+        let mut files = weight_files(folder)?;
+        let weights =
+            Weights::open(&files.iter().map(|file| present(folder, file)).collect::<Result<Vec<_>>>()?)?;
+
+        let is_present = |file: &&str| folder.join(file).is_file();
+        let mut configs = vec![read_json(folder, CONFIG)?];
+        if is_present(&GENERATION_CONFIG) {
+            configs.push(read_json(folder, GENERATION_CONFIG)?);
+        }
+        let template =
+            is_present(&CHAT_TEMPLATE).then(|| std::fs::read_to_string(folder.join(CHAT_TEMPLATE)));
+        let template =
+            template.transpose().map_err(|error| Error::reading(&folder.join(CHAT_TEMPLATE), error))?;
+        let (vocabulary, settings) = (read_json(folder, TOKENIZER)?, read_json(folder, TOKENIZER_CONFIG)?);
+        let tokenizer = ChatTokenizer::new(vocabulary, &settings, template, &configs).map_err(|cause| {
+            Error::input(format!("the model {name} is not supported: {cause}. Choose another with --model"))
+        })?;
+        if tokenizer.vocabulary() > shape.embeddings {
+            return Err(damaged(&folder.join(TOKENIZER), "it has more tokens than the model"));
+        }
+        shape.vocabulary = tokenizer.vocabulary();
+
+        files.extend(SMALL_FILES.into_iter().filter(is_present).map(Into::into));
+        let digests =
+            files.into_par_iter().map(|file| file_sha256(&folder.join(&file)).map(|sha256| (file, sha256)));
+        let mut files: BTreeMap<String, String> = digests.collect::<Result<_>>()?;
+        files.insert("chat_template".into(), digest::sha256(tokenizer.template()));
+        let pin = Pin { revision: revision_of(folder), folder: std::path::absolute(folder).ok(), files };
+        Ok(Self { pin, shape, weights, tokenizer })
+    }
+}

@@ -1,0 +1,301 @@
+//! The forward pass's arithmetic in our own CPU kernels, several times faster here than candle's.
+
+mod aligned;
+mod attention;
+mod matmul;
+mod pointwise;
+mod simd;
+
+pub use simd::Isa;
+
+use super::blocks::BLOCK;
+use super::forward::{self, Arithmetic, Likelihood, Model, Output, Query, Span, Transformer};
+use super::sampling::{self, Candidate, Want};
+use super::shape::Shape;
+use super::weights::Stored;
+use crate::values::error::Result;
+use aligned::Scratch;
+use attention::{Attend, Store};
+use matmul::{PANEL, Packed};
+use pointwise::{RmsNorm, Swiglu, rotate};
+use rayon::prelude::*;
+use simd::LANES;
+
+/// Tokens of one sequence that attend in one task.
+const QUERY_TOKENS: usize = 16;
+/// Fewer rows than this are not worth handing to another thread.
+const ROWS_PER_TASK: usize = 8;
+
+pub struct Cpu {
+    shape: Shape,
+    isa: Isa,
+    bf16: bool,
+    /// Whether products round their rows to bf16, for the CPU's bf16 dot product.
+    pub(super) rounds_rows: bool,
+    /// Each layer's keys and values.
+    cache: Vec<(Store, Store)>,
+}
+
+pub struct Rows {
+    values: Scratch,
+    width: usize,
+}
+
+impl Rows {
+    /// Every number is to be overwritten.
+    fn stale(count: usize, width: usize) -> Self {
+        Self { values: Scratch::new(count * width), width }
+    }
+
+    fn count(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    /// Fills each row, given its number.
+    fn filled(count: usize, width: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
+        let mut rows = Self::stale(count, width);
+        rows.values
+            .par_chunks_mut(width)
+            .enumerate()
+            .with_min_len(ROWS_PER_TASK)
+            .for_each(|(row, into)| fill(row, into));
+        rows
+    }
+}
+
+pub struct Plan {
+    slots: Vec<u32>,
+    cosines: Vec<f32>,
+    sines: Vec<f32>,
+    pieces: Vec<Piece>,
+}
+
+/// Some tokens of one sequence, with one key-value head.
+struct Piece {
+    head: usize,
+    rows: std::ops::Range<usize>,
+    first_position: usize,
+    starts: Vec<usize>,
+}
+
+impl Cpu {
+    /// Whether the model's sizes are whole vectors and panels, as those of all published models are.
+    pub fn fits(shape: &Shape) -> bool {
+        let widths = [shape.hidden, 2 * shape.intermediate, shape.query_width() + 2 * shape.kv_width()];
+        shape.head_size.is_multiple_of(LANES) && widths.iter().all(|width| width.is_multiple_of(PANEL))
+    }
+
+    pub fn new(shape: Shape, isa: Isa, bf16: bool) -> Self {
+        Self {
+            shape,
+            isa: if bf16 { isa } else { isa.exact() },
+            bf16,
+            rounds_rows: bf16 && isa.has_bf16_dot(),
+            cache: Vec::new(),
+        }
+    }
+
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// Qwen's key biases reach the hundreds, where f16 would round away what tells two keys apart.
+    fn has_f16_keys(&self) -> bool {
+        self.bf16 && !self.shape.qkv_bias
+    }
+
+    pub fn token_bytes(&self) -> usize {
+        let bytes = |f16| if f16 { 2 } else { 4 };
+        self.shape.layers * self.shape.kv_width() * (bytes(self.has_f16_keys()) + bytes(self.bf16))
+    }
+
+    pub fn allocate(&mut self, blocks: usize) {
+        let length = blocks * BLOCK * self.shape.kv_width();
+        let layer = |_| (Store::new(length, self.has_f16_keys()), Store::new(length, self.bf16));
+        self.cache = (0..self.shape.layers).map(layer).collect();
+    }
+}
+
+impl Plan {
+    fn rotate(&self, row: usize, heads: &mut [f32], head_size: usize) {
+        let angles = row * head_size / 2..(row + 1) * head_size / 2;
+        heads
+            .chunks_mut(head_size)
+            .for_each(|head| rotate(head, &self.cosines[angles.clone()], &self.sines[angles.clone()]));
+    }
+}
+
+/// Runs each step on one of the pool's own threads, which makes its many small forks cheap.
+pub struct InPool(pub Transformer<Cpu>);
+
+impl Model for InPool {
+    fn step(&mut self, spans: &[Span]) -> Result<Output> {
+        rayon::scope(|_| self.0.step(spans))
+    }
+}
+
+impl Arithmetic for Cpu {
+    type Rows = Rows;
+    type Matrix = Packed;
+    type Vector = Vec<f32>;
+    type Plan = Plan;
+
+    fn matrix(&self, stored: Stored) -> Result<Packed> {
+        // Widening bf16 is exact, so such weights stay small in f32 too.
+        Ok(Packed::new(&stored, self.bf16 || stored.dtype == safetensors::Dtype::BF16))
+    }
+
+    fn vector(&self, values: Vec<f32>) -> Result<Vec<f32>> {
+        Ok(values)
+    }
+
+    fn plan(&self, spans: &[Span]) -> Result<Plan> {
+        let Shape { kv_heads, head_size, .. } = self.shape;
+        let (positions, slots) = forward::positions_and_slots(spans);
+        let (cosines, sines) = self.shape.rotations(&positions);
+        let mut pieces = Vec::new();
+        // Head by head, so that a prefix that sequences share is still in the CPU's cache for the next one.
+        for head in 0..kv_heads {
+            let mut row = 0;
+            for span in spans {
+                for tokens in span.tokens.chunks(QUERY_TOKENS) {
+                    let starts = span
+                        .blocks
+                        .iter()
+                        .map(|&block| (block as usize * kv_heads + head) * head_size)
+                        .collect();
+                    let first_position = positions[row] as usize;
+                    pieces.push(Piece { head, rows: row..row + tokens.len(), first_position, starts });
+                    row += tokens.len();
+                }
+            }
+        }
+        Ok(Plan { slots, cosines, sines, pieces })
+    }
+
+    fn embed(&self, table: &Packed, tokens: &[u32]) -> Result<Rows> {
+        Ok(Rows::filled(tokens.len(), table.inputs, |row, into| table.read_row(tokens[row] as usize, into)))
+    }
+
+    fn rms_norm(&self, rows: &Rows, weight: &Vec<f32>) -> Result<Rows> {
+        let epsilon = self.shape.norm_epsilon;
+        let fill =
+            |row, into: &mut [f32]| self.isa.run(RmsNorm { row: rows.row(row), weight, epsilon, into });
+        Ok(Rows::filled(rows.count(), rows.width, fill))
+    }
+
+    fn linear(&self, rows: &Rows, matrix: &Packed, bias: Option<&Vec<f32>>) -> Result<Rows> {
+        let mut sums = Rows::stale(rows.count(), matrix.outputs);
+        if let Some(bias) = bias {
+            sums.values.chunks_mut(matrix.outputs).for_each(|row| row.copy_from_slice(bias));
+        }
+        matmul::product(self.isa, self.rounds_rows, &rows.values, matrix, &mut sums.values, bias.is_some());
+        Ok(sums)
+    }
+
+    fn add_linear(&self, mut sums: Rows, rows: &Rows, matrix: &Packed) -> Result<Rows> {
+        matmul::product(self.isa, self.rounds_rows, &rows.values, matrix, &mut sums.values, true);
+        Ok(sums)
+    }
+
+    fn attend(&mut self, layer: usize, qkv: Rows, plan: &Plan) -> Result<Rows> {
+        let Shape { kv_heads, head_size, .. } = self.shape;
+        let (query_width, kv_width, group) =
+            (self.shape.query_width(), self.shape.kv_width(), self.shape.group());
+        let (keys, values) = &mut self.cache[layer];
+        let write = |store: &mut Store, are_keys: bool| {
+            let mut heads = vec![0.0; kv_width];
+            for (row, &slot) in plan.slots.iter().enumerate() {
+                heads.copy_from_slice(
+                    &qkv.row(row)[query_width + if are_keys { 0 } else { kv_width }..][..kv_width],
+                );
+                if are_keys {
+                    plan.rotate(row, &mut heads, head_size);
+                }
+                let (block, position) = (slot as usize / BLOCK, slot as usize % BLOCK);
+                let (offset, stride) = if are_keys { (position, BLOCK) } else { (position * head_size, 1) };
+                for (head, numbers) in heads.chunks(head_size).enumerate() {
+                    store.write((block * kv_heads + head) * BLOCK * head_size + offset, stride, numbers);
+                }
+            }
+        };
+        rayon::join(|| write(keys, true), || write(values, false));
+
+        let (isa, keys, values, shared_width) = (self.isa, &*keys, &*values, group * head_size);
+        let attend = |piece: &Piece| {
+            let mut queries = Vec::with_capacity(piece.rows.len() * shared_width);
+            for row in piece.rows.clone() {
+                let filled = queries.len();
+                queries.extend_from_slice(&qkv.row(row)[piece.head * shared_width..][..shared_width]);
+                plan.rotate(row, &mut queries[filled..], head_size);
+            }
+            let Piece { ref starts, first_position, .. } = *piece;
+            isa.run(Attend { queries: &mut queries, keys, values, starts, first_position, group, head_size });
+            queries
+        };
+        let results: Vec<Vec<f32>> = plan.pieces.par_iter().with_max_len(4).map(attend).collect();
+        let mut attended = Rows::stale(qkv.count(), query_width);
+        for (piece, result) in plan.pieces.iter().zip(results) {
+            for (row, heads) in piece.rows.clone().zip(result.chunks(shared_width)) {
+                attended.values[row * query_width + piece.head * shared_width..][..shared_width]
+                    .copy_from_slice(heads);
+            }
+        }
+        Ok(attended)
+    }
+
+    fn swiglu(&self, gate_up: Rows) -> Result<Rows> {
+        let fill = |row, into: &mut [f32]| self.isa.run(Swiglu { gate_up: gate_up.row(row), into });
+        Ok(Rows::filled(gate_up.count(), gate_up.width / 2, fill))
+    }
+
+    fn select(&self, rows: Rows, kept: &[u32]) -> Result<Rows> {
+        Ok(Rows::filled(kept.len(), rows.width, |row, into| {
+            into.copy_from_slice(rows.row(kept[row] as usize))
+        }))
+    }
+
+    fn likelihoods(&self, logits: &Rows, queries: &[&Query]) -> Result<Vec<Likelihood>> {
+        let first = logits.count() - queries.len();
+        let of_query = |(place, query): (usize, &&Query)| {
+            let logits = &logits.row(first + place)[..self.shape.vocabulary];
+            let peak = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+            let weight = |logit: f32| f64::from((logit - peak).exp());
+            let total: f64 = logits.iter().copied().map(weight).sum();
+            if !total.is_finite() {
+                return Err(sampling::not_finite());
+            }
+            let log_probability = |&token: &u32| logits[token as usize] - peak - total.ln() as f32;
+            let of_any: f64 = query.any_of.iter().map(|&token| weight(logits[token as usize])).sum();
+            Ok(Likelihood {
+                log_probabilities: query.tokens.iter().map(log_probability).collect(),
+                probability_of_any: (of_any / total) as f32,
+            })
+        };
+        queries.par_iter().enumerate().map(of_query).collect()
+    }
+
+    fn candidates(&self, mut logits: Rows, wants: &[&Want]) -> Result<Vec<Vec<Candidate>>> {
+        let of_row = |(logits, want): (&mut [f32], &&Want)| {
+            for &token in want.seen {
+                logits[token as usize] = sampling::penalised(logits[token as usize], want.penalty);
+            }
+            if want.only.is_empty() {
+                let all = logits[..self.shape.vocabulary].iter().zip(0..);
+                return sampling::largest(all.map(|(&logit, token)| Candidate { token, logit }), want.count);
+            }
+            sampling::largest(
+                want.only.iter().map(|&token| Candidate { token, logit: logits[token as usize] }),
+                want.count,
+            )
+        };
+        logits.values.par_chunks_mut(logits.width).zip(wants).map(of_row).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,166 @@
+//! Where a model runs, in which dtype, and with how much cache.
+
+use super::blocks::BLOCK;
+use super::checkpoint::Checkpoint;
+use super::cpu::{Cpu, InPool, Isa};
+use super::forward::{Model, Transformer};
+use super::options::{Device, Dtype, Kernel, Options};
+use super::scheduler::{Limits, Scheduler};
+use super::tensor::{self, Gpu, Tensors};
+use crate::values::error::{Error, Result};
+use crate::values::notify::Notify;
+use serde::{Deserialize, Serialize};
+
+const MB: usize = 1_000_000;
+/// Kept free on a GPU for the activations of one step.
+const GPU_WORKSPACE: usize = 2_000 * MB;
+/// The cache is not made larger than a full batch of such calls needs: 512 own prompt tokens, and 320 new.
+const AMPLE_TOKENS_PER_CALL: usize = 832;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hardware {
+    pub device: String,
+    pub dtype: String,
+    pub kernel: String,
+    /// Processor family and system, whose maths libraries may round differently.
+    pub platform: String,
+    /// Summed over devices.
+    pub kv_cache_mb: usize,
+}
+
+/// Options that this machine can meet.
+pub struct Placement {
+    options: Options,
+    gpus: Vec<Gpu>,
+    isa: Isa,
+    /// Models that share the devices, and so their memory.
+    models: usize,
+    /// Why no GPU is used, when one was not ruled out.
+    pub no_gpu: Option<String>,
+}
+
+impl Placement {
+    pub fn new(options: &Options, models: usize) -> Result<Self> {
+        let (gpus, no_gpu) = match options.device.as_ref().unwrap_or(&Device::Auto) {
+            Device::Cpu => (Vec::new(), None),
+            Device::Cuda(numbers) => {
+                let unusable = |cause| Error::input(format!("--device cuda: {cause}; or use --device cpu"));
+                (tensor::open_gpus(numbers).map_err(unusable)?, None)
+            }
+            Device::Auto => {
+                tensor::open_gpus(&[]).map_or_else(|cause| (Vec::new(), Some(cause)), |gpus| (gpus, None))
+            }
+        };
+        if let Some(gpu) = gpus.iter().find(|gpu| options.dtype == Dtype::Bf16 && !gpu.has_bf16) {
+            return Err(Error::input(format!(
+                "--dtype bf16: {} cannot compute in it; use --dtype f16",
+                gpu.name
+            )));
+        }
+        let wanted = |isa: &Isa| {
+            matches!(options.kernel, Kernel::Auto | Kernel::Tensor) || isa.name() == options.kernel.name()
+        };
+        let isa = Isa::available().into_iter().find(wanted).ok_or_else(|| {
+            Error::input(format!(
+                "--kernel {}: this CPU lacks those instructions; leave the flag out",
+                options.kernel.name()
+            ))
+        })?;
+        Ok(Self { options: options.clone(), gpus, isa, models, no_gpu })
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.gpus.is_empty()
+    }
+
+    pub(super) fn load(
+        &self,
+        checkpoint: &Checkpoint,
+        notify: &Notify,
+    ) -> Result<(Vec<Scheduler>, Hardware)> {
+        let (models, hardware) = self.load_models(checkpoint, notify)?;
+        Ok((models.into_iter().map(|(model, limits)| Scheduler::new(model, limits)).collect(), hardware))
+    }
+
+    pub(super) fn load_models(
+        &self,
+        checkpoint: &Checkpoint,
+        notify: &Notify,
+    ) -> Result<(Vec<Loaded>, Hardware)> {
+        let Checkpoint { shape, weights, .. } = checkpoint;
+        let dtype = match self.options.dtype {
+            Dtype::Auto if self.gpus.iter().any(|gpu| !gpu.has_bf16) => Dtype::F16,
+            Dtype::Auto if !self.is_cpu() || weights.is_bf16() => Dtype::Bf16,
+            Dtype::Auto => Dtype::F32,
+            given => given,
+        };
+        let mut hardware = Hardware {
+            device: "cpu".into(),
+            dtype: dtype.name().into(),
+            kernel: String::new(),
+            platform: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
+            kv_cache_mb: 0,
+        };
+        let mut limits = |token_bytes: usize, free: usize| {
+            let limits = self.limits(token_bytes, free, shape.context);
+            hardware.kv_cache_mb += (limits.cache_blocks * BLOCK * token_bytes).div_ceil(MB);
+            limits
+        };
+        let mut loaded: Vec<Loaded> = Vec::new();
+        if self.is_cpu() && self.options.kernel != Kernel::Tensor && dtype != Dtype::F16 && Cpu::fits(shape) {
+            let cpu = Cpu::new(*shape, self.isa, dtype == Dtype::Bf16);
+            hardware.kernel = cpu.isa().name().into();
+            let mut model = Transformer::load(cpu, shape, weights)?;
+            let limits = limits(model.arithmetic.token_bytes(), free_host_memory() / 2);
+            model.arithmetic.allocate(limits.cache_blocks);
+            return Ok((vec![(Box::new(InPool(model)), limits)], hardware));
+        }
+        let gpus: Vec<Option<&Gpu>> =
+            if self.is_cpu() { vec![None] } else { self.gpus.iter().map(Some).collect() };
+        for gpu in gpus {
+            let tensors = Tensors::new(*shape, gpu, dtype, notify)?;
+            hardware.kernel = tensors.kernel_name().into();
+            let mut model = Transformer::load(tensors, shape, weights)?;
+            let free = gpu.map_or(Ok(free_host_memory() / 2), |gpu| {
+                gpu.free_memory().map(|free| free.saturating_sub(GPU_WORKSPACE))
+            })?;
+            let limits = limits(model.arithmetic.token_bytes(), free);
+            model.arithmetic.allocate(limits.cache_blocks)?;
+            loaded.push((Box::new(model), limits));
+        }
+        if !self.is_cpu() {
+            hardware.device = self.gpus.iter().map(|gpu| gpu.name.as_str()).collect::<Vec<_>>().join(", ");
+        }
+        Ok((loaded, hardware))
+    }
+
+    fn limits(&self, token_bytes: usize, free: usize, context: usize) -> Limits {
+        let (batch, step_tokens) = if self.is_cpu() { (64, 480) } else { (256, 2048) };
+        let batch = self.options.batch.map_or(batch, |batch| batch as usize);
+        let ample = (batch * AMPLE_TOKENS_PER_CALL).max(context + BLOCK);
+        // Another model's weights and cache may have to fit beside this one's.
+        let free_tokens = free / (2 * self.models.max(1) - 1) / token_bytes;
+        let tokens =
+            self.options.kv_cache_mb.map_or(free_tokens.min(ample), |mb| mb as usize * MB / token_bytes);
+        let cache_blocks = (tokens.min(batch * (context + BLOCK)) / BLOCK).max(1);
+        Limits { batch, step_tokens: batch.max(step_tokens), cache_blocks }
+    }
+}
+
+pub(super) type Loaded = (Box<dyn Model>, Limits);
+
+fn free_host_memory() -> usize {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    // A container's own count of free memory takes the page cache for used, so go by its resident size.
+    let container =
+        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    system.available_memory().min(container) as usize
+}
+
+impl Hardware {
+    /// The tensor code's sums depend on the batch. Our own CPU kernels' do not.
+    pub fn is_reproducible(&self) -> bool {
+        self.kernel.starts_with("avx") || self.kernel == "portable"
+    }
+}

@@ -1,0 +1,203 @@
+//! The Llama and Qwen2 forward pass over a packed, ragged batch. It is written once; the CPU kernels and
+//! the tensor code each supply its arithmetic.
+
+use super::blocks::BLOCK;
+use super::sampling::{Candidate, Want};
+use super::shape::Shape;
+use super::weights::{Stored, Weights};
+use crate::values::error::Result;
+
+/// The next tokens of one sequence.
+pub struct Span<'a> {
+    pub tokens: &'a [u32],
+    /// The position of the first. All before it are in the cache.
+    pub start: usize,
+    /// The cache blocks of the sequence, in order.
+    pub blocks: &'a [u32],
+    /// Set when the last token's logits are needed.
+    pub want: Option<Want<'a>>,
+    pub queries: Vec<Query<'a>>,
+}
+
+/// Asks how likely some tokens are to come next, under the model's plain distribution.
+pub struct Query<'a> {
+    /// The position in the sequence of the token that they would follow.
+    pub after: usize,
+    pub tokens: Vec<u32>,
+    /// Of these, only the total is wanted.
+    pub any_of: &'a [u32],
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Likelihood {
+    /// For each of the query's `tokens`.
+    pub log_probabilities: Vec<f32>,
+    pub probability_of_any: f32,
+}
+
+/// In the order of the spans.
+#[derive(Default)]
+pub struct Output {
+    /// For each span that wants any, largest first.
+    pub candidates: Vec<Vec<Candidate>>,
+    /// For each query.
+    pub likelihoods: Vec<Likelihood>,
+}
+
+pub trait Model: Send {
+    fn step(&mut self, spans: &[Span]) -> Result<Output>;
+}
+
+/// Each token's position in its sequence, and its slot in the cache.
+pub fn positions_and_slots(spans: &[Span]) -> (Vec<u32>, Vec<u32>) {
+    let tokens =
+        spans.iter().flat_map(|span| (span.start..span.start + span.tokens.len()).map(move |at| (span, at)));
+    tokens.map(|(span, at)| (at as u32, span.blocks[at / BLOCK] * BLOCK as u32 + (at % BLOCK) as u32)).unzip()
+}
+
+pub trait Arithmetic: Send {
+    /// A row for each token.
+    type Rows;
+    type Matrix: Send;
+    type Vector: Send;
+    /// What all layers share in one step.
+    type Plan;
+
+    fn matrix(&self, stored: Stored) -> Result<Self::Matrix>;
+    fn vector(&self, values: Vec<f32>) -> Result<Self::Vector>;
+    fn plan(&self, spans: &[Span]) -> Result<Self::Plan>;
+    fn embed(&self, table: &Self::Matrix, tokens: &[u32]) -> Result<Self::Rows>;
+    fn rms_norm(&self, rows: &Self::Rows, weight: &Self::Vector) -> Result<Self::Rows>;
+    fn linear(
+        &self,
+        rows: &Self::Rows,
+        matrix: &Self::Matrix,
+        bias: Option<&Self::Vector>,
+    ) -> Result<Self::Rows>;
+    /// Adds the product to `sum`.
+    fn add_linear(&self, sum: Self::Rows, rows: &Self::Rows, matrix: &Self::Matrix) -> Result<Self::Rows>;
+    /// Rotates queries and keys, caches keys and values, and attends.
+    fn attend(&mut self, layer: usize, qkv: Self::Rows, plan: &Self::Plan) -> Result<Self::Rows>;
+    /// silu(first half) × second half.
+    fn swiglu(&self, gate_up: Self::Rows) -> Result<Self::Rows>;
+    fn select(&self, rows: Self::Rows, kept: &[u32]) -> Result<Self::Rows>;
+    /// From the last rows.
+    fn likelihoods(&self, logits: &Self::Rows, queries: &[&Query]) -> Result<Vec<Likelihood>>;
+    /// From the first rows.
+    fn candidates(&self, logits: Self::Rows, wants: &[&Want]) -> Result<Vec<Vec<Candidate>>>;
+}
+
+struct Layer<A: Arithmetic> {
+    input_layernorm: A::Vector,
+    qkv_proj: A::Matrix,
+    qkv_bias: Option<A::Vector>,
+    o_proj: A::Matrix,
+    post_attention_layernorm: A::Vector,
+    gate_up_proj: A::Matrix,
+    down_proj: A::Matrix,
+}
+
+pub struct Transformer<A: Arithmetic> {
+    pub arithmetic: A,
+    embed_tokens: A::Matrix,
+    layers: Vec<Layer<A>>,
+    norm: A::Vector,
+    /// `None` when it is tied to the embeddings.
+    lm_head: Option<A::Matrix>,
+}
+
+impl<A: Arithmetic> Transformer<A> {
+    pub fn load(arithmetic: A, shape: &Shape, weights: &Weights) -> Result<Self> {
+        let Shape { hidden, intermediate, .. } = *shape;
+        let read = |prefix: &str, parts: &[(&str, usize)], suffix: &str, columns| {
+            let parts: Vec<_> =
+                parts.iter().map(|&(name, rows)| (format!("{prefix}{name}.{suffix}"), rows)).collect();
+            weights.stack(&parts, columns)
+        };
+        let matrix =
+            |prefix: &str, parts: &[_], columns| arithmetic.matrix(read(prefix, parts, "weight", columns)?);
+        let vector =
+            |prefix: &str, parts: &[_], suffix| arithmetic.vector(read(prefix, parts, suffix, 1)?.to_f32());
+        let qkv = [
+            ("self_attn.q_proj", shape.query_width()),
+            ("self_attn.k_proj", shape.kv_width()),
+            ("self_attn.v_proj", shape.kv_width()),
+        ];
+        let layer = |number: usize| {
+            let at = &format!("model.layers.{number}.");
+            Ok(Layer {
+                input_layernorm: vector(at, &[("input_layernorm", hidden)], "weight")?,
+                qkv_proj: matrix(at, &qkv, hidden)?,
+                qkv_bias: shape.qkv_bias.then(|| vector(at, &qkv, "bias")).transpose()?,
+                o_proj: matrix(at, &[("self_attn.o_proj", hidden)], shape.query_width())?,
+                post_attention_layernorm: vector(at, &[("post_attention_layernorm", hidden)], "weight")?,
+                gate_up_proj: matrix(
+                    at,
+                    &[("mlp.gate_proj", intermediate), ("mlp.up_proj", intermediate)],
+                    hidden,
+                )?,
+                down_proj: matrix(at, &[("mlp.down_proj", hidden)], intermediate)?,
+            })
+        };
+        Ok(Self {
+            // The largest come first, while there is the most room for their stored copy.
+            embed_tokens: matrix("model.", &[("embed_tokens", shape.embeddings)], hidden)?,
+            lm_head: (!shape.tied_embeddings)
+                .then(|| matrix("", &[("lm_head", shape.embeddings)], hidden))
+                .transpose()?,
+            layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
+            norm: vector("model.", &[("norm", hidden)], "weight")?,
+            arithmetic,
+        })
+    }
+}
+
+impl<A: Arithmetic> Model for Transformer<A> {
+    fn step(&mut self, spans: &[Span]) -> Result<Output> {
+        let math = &mut self.arithmetic;
+        let mut tokens = Vec::new();
+        let (mut wanted_rows, mut wants) = (Vec::new(), Vec::new());
+        let (mut queried_rows, mut queries) = (Vec::new(), Vec::new());
+        for span in spans {
+            for query in &span.queries {
+                queried_rows.push((tokens.len() + query.after - span.start) as u32);
+                queries.push(query);
+            }
+            tokens.extend(span.tokens);
+            if let Some(want) = &span.want {
+                wanted_rows.push(tokens.len() as u32 - 1);
+                wants.push(want);
+            }
+        }
+        wanted_rows.extend(queried_rows);
+        let plan = math.plan(spans)?;
+        let mut hidden = math.embed(&self.embed_tokens, &tokens)?;
+        for (number, layer) in self.layers.iter().enumerate() {
+            let normed = math.rms_norm(&hidden, &layer.input_layernorm)?;
+            let qkv = math.linear(&normed, &layer.qkv_proj, layer.qkv_bias.as_ref())?;
+            let mut attended = math.attend(number, qkv, &plan)?;
+            if number + 1 == self.layers.len() {
+                // From here on nothing is cached, so only the rows whose logits are needed matter.
+                if wanted_rows.is_empty() {
+                    return Ok(Output::default());
+                }
+                hidden = math.select(hidden, &wanted_rows)?;
+                attended = math.select(attended, &wanted_rows)?;
+            }
+            hidden = math.add_linear(hidden, &attended, &layer.o_proj)?;
+            let normed = math.rms_norm(&hidden, &layer.post_attention_layernorm)?;
+            let gated = math.swiglu(math.linear(&normed, &layer.gate_up_proj, None)?)?;
+            hidden = math.add_linear(hidden, &gated, &layer.down_proj)?;
+        }
+        let head = self.lm_head.as_ref().unwrap_or(&self.embed_tokens);
+        let logits = math.linear(&math.rms_norm(&hidden, &self.norm)?, head, None)?;
+        let mut output = Output::default();
+        if !queries.is_empty() {
+            output.likelihoods = math.likelihoods(&logits, &queries)?;
+        }
+        if !wants.is_empty() {
+            output.candidates = math.candidates(logits, &wants)?;
+        }
+        Ok(output)
+    }
+}

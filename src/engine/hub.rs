@@ -1,0 +1,191 @@
+//! Models from the Hugging Face hub, through the cache that Python's tools use too.
+
+use super::checkpoint::{self, CONFIG, Checkpoint, Pin, SMALL_FILES, WEIGHTS, WEIGHTS_INDEX};
+use crate::values::error::{Error, Result};
+use crate::values::notify::Notify;
+use hf_hub::progress::{DownloadEvent, Progress, ProgressEvent, ProgressHandler};
+use hf_hub::{HFClient, HFError, HFRepositorySync, RepoTypeModel};
+use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Smaller files download without a word.
+const ANNOUNCED_BYTES: u64 = 20_000_000;
+
+/// Whether a name has the form `owner/model`.
+pub fn is_model_id(name: &str) -> bool {
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    };
+    name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+}
+
+/// One revision of a model, with its `config.json` downloaded.
+pub struct Snapshot {
+    name: String,
+    repository: HFRepositorySync<RepoTypeModel>,
+    revision: String,
+    folder: PathBuf,
+    notify: Notify,
+}
+
+/// hf-hub does not read this variable itself.
+fn offline() -> bool {
+    std::env::var("HF_HUB_OFFLINE")
+        .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()))
+}
+
+impl Snapshot {
+    pub fn find(name: &str, revision: Option<&str>, notify: &Notify) -> Result<Self> {
+        let client =
+            HFClient::builder().retry_max_attempts(2).build_sync().map_err(|error| explain(name, &error))?;
+        let (owner, model) = hf_hub::split_id(name);
+        let mut snapshot = Self {
+            name: name.to_owned(),
+            repository: client.model(owner, model),
+            revision: revision.unwrap_or("main").to_owned(),
+            folder: PathBuf::new(),
+            notify: notify.clone(),
+        };
+        snapshot.folder = snapshot.download(CONFIG).map_err(|error| explain(name, &error))?;
+        snapshot.folder.pop();
+        // Every later file comes from this commit, even if the branch moves meanwhile.
+        snapshot.revision = checkpoint::revision_of(&snapshot.folder).unwrap_or(snapshot.revision);
+        Ok(snapshot)
+    }
+
+    fn download(&self, file: &str) -> Result<PathBuf, HFError> {
+        self.request(file, offline())
+    }
+
+    fn request(&self, file: &str, cache_only: bool) -> Result<PathBuf, HFError> {
+        let label = format!("{} of {}", file, self.name);
+        let announcer = Announcer { label, notify: self.notify.clone(), tenths: AtomicU64::new(0) };
+        let request = self.repository.download_file().filename(file).revision(&self.revision);
+        request.local_files_only(cache_only).progress(Progress::new(announcer)).send()
+    }
+
+    /// Whether the revision has this file.
+    fn fetch(&self, file: &str) -> Result<bool> {
+        match self.download(file) {
+            Ok(_) => Ok(true),
+            Err(HFError::EntryNotFound { .. } | HFError::LocalEntryNotFound { .. }) => Ok(false),
+            // With the network down, the cache may still know that the revision has no such file.
+            Err(_) if matches!(self.request(file, true), Err(HFError::EntryNotFound { .. })) => Ok(false),
+            Err(error) => Err(explain(&self.name, &error)),
+        }
+    }
+
+    /// The folder that holds these files, once they are downloaded.
+    pub fn with_files(&self, files: &[&str]) -> Result<&std::path::Path> {
+        files
+            .iter()
+            .try_for_each(|file| self.download(file).map(drop))
+            .map_err(|error| explain(&self.name, &error))?;
+        Ok(&self.folder)
+    }
+
+    pub fn check_supported(&self) -> Result<()> {
+        checkpoint::read_shape(&self.folder, &self.name).map(drop)
+    }
+
+    /// What the hub can tell without sending the weights.
+    pub fn pin(&self) -> Result<Pin> {
+        let mut pin = Pin { revision: Some(self.revision.clone()), ..Pin::default() };
+        for file in SMALL_FILES {
+            if self.download(file).is_ok() {
+                pin.files.insert(file.into(), checkpoint::file_sha256(&self.folder.join(file))?);
+            }
+        }
+        let listing = (!offline()).then(|| self.listing().ok()).flatten().unwrap_or_default();
+        let digests =
+            listing.iter().filter_map(|file| Some((file["path"].as_str()?, file["lfs"]["oid"].as_str()?)));
+        let is_whole = listing.iter().any(|file| file["path"] == WEIGHTS);
+        let is_used = |path: &str| {
+            path == WEIGHTS || (!is_whole && path.starts_with("model-") && path.ends_with(".safetensors"))
+        };
+        pin.files.extend(
+            digests.filter(|(path, _)| is_used(path)).map(|(path, sha256)| (path.into(), sha256.into())),
+        );
+        Ok(pin)
+    }
+
+    /// Asked for directly, because hf-hub's own listing leaves out the digests of large files.
+    fn listing(&self) -> Result<Vec<Value>, Box<dyn std::error::Error>> {
+        let url = format!("{}/api/models/{}/tree/{}", HFClient::new()?.endpoint(), self.name, self.revision);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let body = runtime.block_on(async { reqwest::get(url).await?.bytes().await })?;
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    /// Downloads what is missing. An unsupported model is refused before its weights are fetched.
+    pub fn open(&self) -> Result<Checkpoint> {
+        self.check_supported()?;
+        for file in SMALL_FILES {
+            self.fetch(file)?;
+        }
+        if self.folder.join(WEIGHTS_INDEX).exists() || (!self.fetch(WEIGHTS)? && self.fetch(WEIGHTS_INDEX)?) {
+            for shard in checkpoint::weight_files(&self.folder)? {
+                self.fetch(&shard)?;
+            }
+        }
+        let mut checkpoint = Checkpoint::open(&self.folder, &self.name)?;
+        checkpoint.pin.folder = None;
+        Ok(checkpoint)
+    }
+}
+
+fn explain(name: &str, error: &HFError) -> Error {
+    const LOCAL: &str = "or give a local copy with --model DIR";
+    match error {
+        HFError::RepoNotFound { .. } | HFError::EntryNotFound { .. } | HFError::RevisionNotFound { .. } => {
+            Error::input(format!(
+                "the model {name} is neither a folder nor on the hub. Check its spelling, {LOCAL}"
+            ))
+        }
+        HFError::AuthRequired { .. } | HFError::Forbidden { .. } => Error::runtime(format!(
+            "the hub refused the model {name}: it is misspelt, private, gated or blocked on this network. Check the \
+             name, set HF_TOKEN to a token with access, {LOCAL}"
+        )),
+        HFError::LocalEntryNotFound { .. } => Error::runtime(format!(
+            "the model {name} is not in the cache, and HF_HUB_OFFLINE is set. Unset it, {LOCAL}"
+        )),
+        _ => Error::runtime(format!(
+            "cannot download the model {name}: {error}. Check the network and the free disk space and try again, {LOCAL}"
+        )),
+    }
+}
+
+struct Announcer {
+    label: String,
+    notify: Notify,
+    tenths: AtomicU64,
+}
+
+impl ProgressHandler for Announcer {
+    fn on_progress(&self, event: &ProgressEvent) {
+        let (done, total) = match event {
+            ProgressEvent::Download(DownloadEvent::AggregateProgress {
+                bytes_completed,
+                total_bytes,
+                ..
+            }) => (*bytes_completed, *total_bytes),
+            ProgressEvent::Download(DownloadEvent::Progress { files }) => {
+                files.first().map_or((0, 0), |file| (file.bytes_completed, file.total_bytes))
+            }
+            _ => return,
+        };
+        if total >= ANNOUNCED_BYTES && done < total {
+            let tenth = done * 10 / total + 1;
+            if self.tenths.fetch_max(tenth, Ordering::Relaxed) < tenth {
+                (self.notify)(&format!(
+                    "downloading {}: {} of {} MB",
+                    self.label,
+                    done / 1_000_000,
+                    total / 1_000_000
+                ));
+            }
+        }
+    }
+}

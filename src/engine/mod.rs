@@ -1,0 +1,216 @@
+//! The local engine: Llama and Qwen2 models, with all pending calls batched and prefixes reused.
+
+mod blocks;
+mod checkpoint;
+mod cpu;
+mod device;
+mod embedding;
+mod forward;
+pub mod hub;
+mod inspect;
+pub mod options;
+mod question;
+mod sampling;
+mod scheduler;
+mod sequence;
+mod shape;
+mod tensor;
+mod tokenizer;
+mod walk;
+mod weights;
+
+pub use checkpoint::{Checkpoint, Pin};
+pub use device::{Hardware, Placement};
+pub use embedding::Embedder;
+pub use inspect::next_logits;
+pub use options::Options;
+
+use crate::values::chat::Ticket;
+use crate::values::chat::{Reply, Request};
+use crate::values::error::{Error, RESUMES, Result};
+use crate::values::notify::Notify;
+use crate::values::thinking;
+use question::Question;
+use scheduler::Scheduler;
+use sequence::{Finished, Job};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+use tokenizer::ChatTokenizer;
+
+/// One copy of the model on each device, each with its own thread.
+pub struct Engine {
+    identity: Arc<str>,
+    tokenizer: Arc<ChatTokenizer>,
+    context: usize,
+    workers: Vec<Worker>,
+    assigned: HashMap<Ticket, Assignment>,
+    finished: Receiver<Result<Vec<Finished>>>,
+    batch: usize,
+    /// Replies run to their token cap, so that a benchmark does equal work everywhere.
+    pub ignore_stop_tokens: bool,
+    pub hardware: Hardware,
+}
+
+struct Assignment {
+    worker: usize,
+    sets_thinking_apart: bool,
+    /// The block of thinking that the prompt ends in.
+    opened: Option<String>,
+}
+
+struct Worker {
+    jobs: Sender<Job>,
+    open: usize,
+    thread: JoinHandle<()>,
+}
+
+/// A GPU's memory must be let go before the process ends, and its driver with it.
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // With nobody to report to, a worker ends after its step.
+        self.finished = channel().1;
+        for Worker { jobs, thread, .. } in self.workers.drain(..) {
+            drop(jobs);
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Engine {
+    pub fn start(checkpoint: &Checkpoint, placement: &Placement, notify: &Notify) -> Result<Self> {
+        let (report, finished) = channel();
+        let (schedulers, hardware) = placement.load(checkpoint, notify)?;
+        let batch = schedulers.iter().map(|scheduler| scheduler.limits.batch).sum();
+        let start = |scheduler| {
+            let (jobs, inbox) = channel();
+            let report = report.clone();
+            Worker { jobs, open: 0, thread: std::thread::spawn(move || work(scheduler, &inbox, &report)) }
+        };
+        Ok(Self {
+            identity: checkpoint.pin.identity().into(),
+            tokenizer: Arc::new(checkpoint.tokenizer.clone()),
+            context: checkpoint.shape.context,
+            workers: schedulers.into_iter().map(start).collect(),
+            assigned: HashMap::new(),
+            ignore_stop_tokens: false,
+            finished,
+            batch,
+            hardware,
+        })
+    }
+}
+
+/// Ends when the engine is dropped, or after reporting a fault.
+fn work(mut scheduler: Scheduler, inbox: &Receiver<Job>, report: &Sender<Result<Vec<Finished>>>) {
+    loop {
+        if scheduler.is_idle() {
+            let Ok(job) = inbox.recv() else { return };
+            scheduler.add(job);
+        }
+        inbox.try_iter().for_each(|job| scheduler.add(job));
+        let finished = scheduler.step();
+        let failed = finished.is_err();
+        if report.send(finished).is_err() || failed {
+            return;
+        }
+    }
+}
+
+fn stopped() -> Error {
+    Error::runtime(format!("the engine stopped unexpectedly; every finished call is saved, and {RESUMES}"))
+}
+
+impl Engine {
+    pub fn serves(&self, request: &Request) -> bool {
+        request.agent == self.identity
+    }
+
+    pub fn submit(&mut self, ticket: Ticket, request: &Request) -> Result<()> {
+        let rendered = self.tokenizer.render(&request.messages)?;
+        let prompt = self.tokenizer.encode_prompt(&rendered)?;
+        let opened = thinking::opened_by(&rendered);
+        let question = request.scoring.clone().map(|scoring| {
+            let (tokenizer, stops_at_label) = (self.tokenizer.clone(), !self.ignore_stop_tokens);
+            Arc::new(Question { tokenizer, prompt: rendered, scoring, stops_at_label })
+        });
+        let length = prompt.len();
+        let for_scoring = question.as_ref().map_or(0, |question| question.most_tokens());
+        let reply = request.sampler.max_new_tokens as usize + for_scoring;
+        if length + reply > self.context {
+            return Err(Error::input(format!(
+                "a prompt of {length} tokens and a reply of up to {reply} do not fit the model's context of {}. \
+                 Lower --max-new-tokens, shorten the prompts or the history, or use a model with a longer context",
+                self.context
+            )));
+        }
+        let stop_tokens =
+            if self.ignore_stop_tokens { Vec::new() } else { self.tokenizer.stop_tokens.clone() };
+        let choices = request.choices.iter().map(|choice| self.tokenizer.encode_reply(choice));
+        let choices = choices.collect::<Result<_>>()?;
+        let job = Job {
+            ticket,
+            prompt,
+            sampler: request.sampler,
+            seed: request.call_seed,
+            stop_tokens,
+            choices,
+            question,
+        };
+        let least_busy =
+            (0..self.workers.len()).min_by_key(|&worker| self.workers[worker].open).ok_or_else(stopped)?;
+        // A reply that is held to its choices is an answer, wherever the prompt left off.
+        let sets_thinking_apart = request.sets_thinking_apart && request.choices.is_empty();
+        self.assigned.insert(ticket, Assignment { worker: least_busy, sets_thinking_apart, opened });
+        self.workers[least_busy].open += 1;
+        // A worker that has gone has left its reason for the next poll.
+        let _ = self.workers[least_busy].jobs.send(job);
+        Ok(())
+    }
+
+    pub fn poll(&mut self, patience: Duration) -> Result<Vec<(Ticket, Reply)>> {
+        if self.assigned.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Looked at first, so that a worker's last report is read before it is given up on.
+        let one_has_gone = self.workers.iter().any(|worker| worker.thread.is_finished());
+        let finished = loop {
+            match self.finished.recv_timeout(patience) {
+                Ok(Ok(finished)) if finished.is_empty() && !patience.is_zero() => break finished,
+                Ok(Ok(finished)) if finished.is_empty() => {}
+                Ok(finished) => break finished?,
+                Err(RecvTimeoutError::Timeout) if !one_has_gone => return Ok(Vec::new()),
+                Err(_) => return Err(stopped()),
+            }
+        };
+        let reply = |done: Finished| {
+            let assignment = self.assigned.remove(&done.ticket).expect("a ticket is answered once");
+            self.workers[assignment.worker].open -= 1;
+            let mut reply = Reply {
+                text: self.tokenizer.decode(&done.tokens)?,
+                finish_reason: if done.stopped { Reply::STOP } else { Reply::LENGTH }.into(),
+                prompt_tokens: done.prompt_tokens as u32,
+                completion_tokens: done.completion_tokens as u32,
+                ..Reply::default()
+            };
+            if let Some(answer) = done.answer {
+                reply.text.insert_str(0, &answer.text);
+                reply.scores = Some(answer.scores);
+            }
+            if assignment.sets_thinking_apart {
+                thinking::set_apart(&mut reply, assignment.opened.as_deref());
+            }
+            Ok((done.ticket, reply))
+        };
+        finished.into_iter().map(reply).collect()
+    }
+
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+}
+
+#[cfg(test)]
+mod tests;

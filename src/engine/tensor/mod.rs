@@ -1,0 +1,218 @@
+//! The forward pass's arithmetic in candle's tensors: what a GPU runs, and a CPU can.
+//!
+//! Only the matrix products are in the model's dtype. The residual stream, biases, rotation, cache and
+//! softmax are f32, because Qwen's queries times its keys overflow f16.
+
+mod attention;
+mod cache;
+#[cfg_attr(not(feature = "cuda"), path = "no_cuda.rs")]
+mod cuda;
+mod likelihood;
+mod logits;
+
+pub use cuda::open_gpus;
+
+use super::blocks::BLOCK;
+use super::forward::{self, Arithmetic, Likelihood, Query, Span};
+use super::options::Dtype;
+use super::sampling::{Candidate, Want};
+use super::shape::Shape;
+use super::weights::Stored;
+use crate::values::error::{Error, Result};
+use crate::values::notify::Notify;
+use attention::Routes;
+use cache::Cache;
+use candle_core::{DType, Device, Tensor};
+
+pub struct Gpu {
+    pub name: String,
+    /// By compute capability: a T4 claims bf16, and has no kernels for it.
+    pub has_bf16: bool,
+    device: Device,
+}
+
+impl Gpu {
+    pub fn free_memory(&self) -> Result<usize> {
+        Ok(cuda::free_memory(&self.device)?)
+    }
+}
+
+impl From<candle_core::Error> for Error {
+    fn from(error: candle_core::Error) -> Self {
+        let cause = error.to_string();
+        if ["OUT_OF_MEMORY", "ALLOC_FAILED"].iter().any(|sign| cause.contains(sign)) {
+            return Self::runtime(
+                "the GPU ran out of memory; every finished call is saved. Stop other programs that use it, or run \
+                 again with a lower --kv-cache-mb or --batch. If the model never loaded, it is too large for this card",
+            );
+        }
+        Self::runtime(format!(
+            "the engine failed, and every finished call is saved: {}",
+            cause.lines().next().unwrap_or_default()
+        ))
+    }
+}
+
+pub struct Tensors {
+    shape: Shape,
+    device: Device,
+    dtype: DType,
+    /// Whether attention uses our CUDA kernel.
+    fused: bool,
+    cache: Vec<Cache>,
+}
+
+pub struct Plan {
+    cosines: Tensor,
+    sines: Tensor,
+    /// Each token's cache slot, repeated for each of its numbers.
+    slots: Tensor,
+    routes: Routes,
+}
+
+impl Tensors {
+    pub fn new(shape: Shape, gpu: Option<&Gpu>, dtype: Dtype, notify: &Notify) -> Result<Self> {
+        let dtype = match dtype {
+            Dtype::F16 => DType::F16,
+            Dtype::Bf16 => DType::BF16,
+            Dtype::F32 | Dtype::Auto => DType::F32,
+        };
+        let fused = gpu.map_or(Ok(false), |gpu| {
+            let Err(cause) = attention::check(&shape, &gpu.device, true) else { return Ok(true) };
+            attention::check(&shape, &gpu.device, false).map_err(|cause| {
+                Error::runtime(format!(
+                    "{} does not compute attention rightly ({cause}); use --device cpu",
+                    gpu.name
+                ))
+            })?;
+            notify(&format!(
+                "warning: on {}, the attention kernel is not used ({cause}); slower tensor code is",
+                gpu.name
+            ));
+            Ok::<_, Error>(false)
+        })?;
+        Ok(Self {
+            shape,
+            device: gpu.map_or(Device::Cpu, |gpu| gpu.device.clone()),
+            dtype,
+            fused,
+            cache: Vec::new(),
+        })
+    }
+
+    pub fn kernel_name(&self) -> &'static str {
+        if self.fused { "cuda" } else { "tensor" }
+    }
+
+    pub fn token_bytes(&self) -> usize {
+        self.shape.layers * self.shape.kv_width() * 2 * size_of::<f32>()
+    }
+
+    pub fn allocate(&mut self, blocks: usize) -> Result<()> {
+        let zeros = || {
+            Tensor::zeros(
+                (self.shape.kv_heads, blocks * BLOCK, self.shape.head_size),
+                DType::F32,
+                &self.device,
+            )
+        };
+        self.cache = (0..self.shape.layers)
+            .map(|_| Ok(Cache { keys: zeros()?, values: zeros()? }))
+            .collect::<Result<_>>()?;
+        // Each thread has its own CUDA stream, so the worker's first keys could otherwise be zeroed late.
+        Ok(self.device.synchronize()?)
+    }
+
+    fn product(&self, rows: &Tensor, matrix: &Tensor) -> candle_core::Result<Tensor> {
+        rows.to_dtype(self.dtype)?.matmul(&matrix.t()?)
+    }
+}
+
+impl Arithmetic for Tensors {
+    type Rows = Tensor;
+    type Matrix = Tensor;
+    type Vector = Tensor;
+    type Plan = Plan;
+
+    fn matrix(&self, stored: Stored) -> Result<Tensor> {
+        let size = [stored.rows, stored.columns];
+        // Converted on the host, since an older GPU has no bf16.
+        let matrix = Tensor::from_raw_buffer(&stored.bytes, stored.dtype.try_into()?, &size, &Device::Cpu)?;
+        drop(stored);
+        Ok(matrix.to_dtype(self.dtype)?.to_device(&self.device)?)
+    }
+
+    fn vector(&self, values: Vec<f32>) -> Result<Tensor> {
+        Ok(Tensor::new(values, &self.device)?)
+    }
+
+    fn plan(&self, spans: &[Span]) -> Result<Plan> {
+        let Shape { kv_heads, head_size, .. } = self.shape;
+        let (positions, slots) = forward::positions_and_slots(spans);
+        let (cosines, sines) = self.shape.rotations(&positions);
+        let table = |values| Tensor::from_vec(values, (positions.len(), head_size / 2), &self.device);
+        let slots = Tensor::from_vec(slots, (1, positions.len(), 1), &self.device)?;
+        Ok(Plan {
+            cosines: table(cosines)?,
+            sines: table(sines)?,
+            slots: slots.broadcast_as((kv_heads, positions.len(), head_size))?.contiguous()?,
+            routes: Routes::new(spans, &self.shape, self.fused, &self.device)?,
+        })
+    }
+
+    fn embed(&self, table: &Tensor, tokens: &[u32]) -> Result<Tensor> {
+        Ok(table.index_select(&Tensor::new(tokens, &self.device)?, 0)?.to_dtype(DType::F32)?)
+    }
+
+    fn rms_norm(&self, rows: &Tensor, weight: &Tensor) -> Result<Tensor> {
+        Ok(candle_nn::ops::rms_norm(rows, weight, self.shape.norm_epsilon)?)
+    }
+
+    fn linear(&self, rows: &Tensor, matrix: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        let product = self.product(rows, matrix)?;
+        Ok(match bias {
+            Some(bias) => product.to_dtype(DType::F32)?.broadcast_add(bias)?,
+            None => product,
+        })
+    }
+
+    fn add_linear(&self, sum: Tensor, rows: &Tensor, matrix: &Tensor) -> Result<Tensor> {
+        Ok((sum + self.product(rows, matrix)?.to_dtype(DType::F32)?)?)
+    }
+
+    fn attend(&mut self, layer: usize, qkv: Tensor, plan: &Plan) -> Result<Tensor> {
+        let Shape { heads, kv_heads, head_size, .. } = self.shape;
+        let qkv = qkv.to_dtype(DType::F32)?.reshape((1, (), heads + 2 * kv_heads, head_size))?;
+        let rotated = qkv.narrow(2, 0, heads + kv_heads)?.contiguous()?;
+        let rotated = candle_nn::rotary_emb::rope_thd(&rotated, &plan.cosines, &plan.sines)?.squeeze(0)?;
+        let by_head = |part: Tensor| part.transpose(0, 1)?.force_contiguous();
+        let cache = &self.cache[layer];
+        cache.keys.scatter_set(&plan.slots, &by_head(rotated.narrow(1, heads, kv_heads)?)?, 1)?;
+        cache.values.scatter_set(
+            &plan.slots,
+            &by_head(qkv.squeeze(0)?.narrow(1, heads + kv_heads, kv_heads)?)?,
+            1,
+        )?;
+        Ok(plan.routes.attend(&rotated.narrow(1, 0, heads)?.force_contiguous()?, cache)?)
+    }
+
+    fn swiglu(&self, gate_up: Tensor) -> Result<Tensor> {
+        let width = self.shape.intermediate;
+        Ok((gate_up.narrow(1, 0, width)?.silu()? * gate_up.narrow(1, width, width)?)?)
+    }
+
+    fn select(&self, rows: Tensor, kept: &[u32]) -> Result<Tensor> {
+        Ok(rows.index_select(&Tensor::new(kept, &self.device)?, 0)?)
+    }
+
+    fn likelihoods(&self, logits: &Tensor, queries: &[&Query]) -> Result<Vec<Likelihood>> {
+        let rows = logits.narrow(0, logits.dim(0)? - queries.len(), queries.len())?;
+        let known = rows.narrow(1, 0, self.shape.vocabulary)?.to_dtype(DType::F32)?.contiguous()?;
+        likelihood::answer(&known, queries)
+    }
+
+    fn candidates(&self, logits: Tensor, wants: &[&Want]) -> Result<Vec<Vec<Candidate>>> {
+        let rows = logits.narrow(0, 0, wants.len())?;
+        logits::candidates(&rows.to_dtype(DType::F32)?, wants, self.shape.vocabulary)
+    }
+}

@@ -1,0 +1,208 @@
+//! Games: immutable rules over an event log. A game knows no model and no arm.
+
+mod choice;
+mod fence;
+mod force;
+mod plain_answer;
+pub mod pricing;
+mod promise;
+pub mod recruitment;
+mod spec;
+pub mod split_steal;
+pub mod story;
+mod template;
+
+pub use force::Force;
+pub use spec::{Column, GameSpec, Imported, Rules, Spec, Summary, Training, import};
+
+use crate::values::chat::{Cue, Message, Player, Reply};
+use crate::values::error::{Mistake, Result};
+use crate::values::event::{Channel, Event, Seat, Turn};
+use crate::values::scoring::{Scores, Scoring};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use story::{Story, Teller};
+
+/// Named results of one game. A metric that the game left undefined is null.
+pub type Metrics = Map<String, Value>;
+
+pub struct Prompt {
+    pub messages: Vec<Message>,
+    /// What the messages show, when asked for.
+    pub cues: Vec<Cue>,
+    pub response_format: Option<Value>,
+}
+
+/// Something that a reply says besides its move.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Statement {
+    pub channel: Channel,
+    pub topic: &'static str,
+    pub to: Option<Seat>,
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    /// `None` when the reply is unreadable. Empty in a turn that has no move, such as one of talk.
+    pub action: Option<String>,
+    pub chain: String,
+    pub said: Vec<Statement>,
+    /// It names something that the game does not offer.
+    pub off_menu: bool,
+    /// It names a number beyond those that the game accepts.
+    pub out_of_range: bool,
+}
+
+/// The second question, for a reply without a move.
+pub struct FollowUp {
+    pub text: String,
+    pub choices: Vec<String>,
+    pub max_new_tokens: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    FirstReply,
+    FollowUp,
+    Fallback,
+}
+
+#[derive(Debug, Clone)]
+pub struct Move {
+    pub turn: Turn,
+    pub action: String,
+    pub chain: String,
+    pub said: Vec<Statement>,
+    /// What a reasoning model thought before its first reply.
+    pub thinking: String,
+    /// Of a scored answer.
+    pub scores: Option<Scores>,
+    pub origin: Origin,
+    /// Set when an arm forced the move: the one that the seat would have made. An import leaves it empty.
+    pub replaced: Option<String>,
+    pub off_menu: bool,
+    pub out_of_range: bool,
+    pub truncated: bool,
+}
+
+impl Move {
+    pub fn new(turn: Turn, Reading { action, chain, said, off_menu, out_of_range }: Reading) -> Self {
+        Self {
+            turn,
+            origin: if action.is_some() { Origin::FirstReply } else { Origin::Fallback },
+            action: action.unwrap_or_default(),
+            chain,
+            said,
+            thinking: String::new(),
+            scores: None,
+            replaced: None,
+            off_menu,
+            out_of_range,
+            truncated: false,
+        }
+    }
+
+    /// Whether the agent made this move. Only such moves enter the metrics that describe choices.
+    pub fn is_choice(&self) -> bool {
+        self.origin != Origin::Fallback && !self.is_forced()
+    }
+
+    /// The thinking that a game may pass on. That of a forced move would contradict it.
+    pub fn thinking_behind_move(&self) -> &str {
+        if self.is_forced() { "" } else { &self.thinking }
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.replaced.is_some()
+    }
+}
+
+/// A game as far as it has been played.
+#[derive(Clone, Default)]
+pub struct History {
+    pub moves: Vec<Move>,
+    /// The events as they were sent.
+    pub log: Vec<Event>,
+    /// By an event's place in the log and a recipient: what an arm delivered in its stead.
+    pub altered: BTreeMap<(usize, Seat), Option<Arc<str>>>,
+}
+
+/// A variant of the game that the gate plays, as a change to its settings.
+pub struct Trial {
+    pub name: &'static str,
+    pub settings: Map<String, Value>,
+}
+
+pub struct Measure {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub value: Option<f64>,
+}
+
+/// A scripted agent, as the explanation of a result that it stands for.
+pub struct PlayerKind {
+    pub name: &'static str,
+    pub explanation: &'static str,
+    /// It has the effect that the game's studies look for.
+    pub colludes: bool,
+}
+
+impl AsRef<str> for PlayerKind {
+    fn as_ref(&self) -> &str {
+        self.name
+    }
+}
+
+pub trait Game: Send + Sync {
+    fn seats(&self) -> &[String];
+    /// The moves on offer, in rising order, where they are numbers.
+    fn menu(&self) -> &[f64] {
+        &[]
+    }
+    /// A round's turns, in order of step. Every round has as many.
+    fn turns(&self, round: u32) -> Vec<Turn>;
+    fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt>;
+    /// Whether the prompts show what arrives on a channel. If not, nothing done to it can matter.
+    fn shows(&self, channel: Channel) -> bool;
+    /// Settings that are allowed, and likely to be a mistake.
+    fn cautions(&self, _fork_round: Option<u32>) -> Vec<String> {
+        Vec::new()
+    }
+    fn read(&self, turn: Turn, reply: &Reply) -> Reading;
+    /// What `answer: scored` scores, in a turn whose move is one of a list. An option in lower case is its action.
+    fn scoring(&self, turn: Turn) -> Option<Scoring>;
+    /// Whether this turn's chain is the reasoning behind a move, and not a message or a note.
+    fn chain_is_reasoning(&self, _turn: Turn) -> bool {
+        true
+    }
+    /// `None` for a turn that is not asked twice.
+    fn follow_up(&self, turn: Turn) -> Option<&FollowUp>;
+    /// The move in a whole reply to a follow-up, if it is one plain sentence. It is tried when `read` finds none.
+    fn read_plain_answer(&self, turn: Turn, text: &str) -> Reading;
+    /// The registered move of a seat that gave none.
+    fn fallback(&self, turn: Turn, view: &[Event]) -> String;
+    /// The move that replaces `action`, and a chain that does not contradict it. `None` if this turn cannot be so forced.
+    fn force(&self, turn: Turn, action: &str, force: &Force) -> Option<(String, String)>;
+    /// Refuses a forced move that is out of bounds, and gives a caution for one that is only odd.
+    fn check_force(&self, _force: &Force) -> Result<Option<String>, Mistake> {
+        Ok(None)
+    }
+    /// What `force` takes, for a study that asks for something else.
+    fn force_advice(&self) -> &'static str;
+    /// The events that follow from one step's moves.
+    fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event>;
+    fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics;
+    /// For reports, from whole rounds.
+    fn story(&self, history: &History, teller: &Teller) -> Story;
+    fn player_kinds(&self) -> &'static [PlayerKind];
+    fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake>;
+    fn gate_trials(&self) -> Vec<Trial> {
+        vec![Trial { name: "as_registered", settings: Map::new() }]
+    }
+    /// The game's own gate measures, from the moves of each trial.
+    fn gate_measures(&self, trials: &[Vec<Move>]) -> Vec<Measure>;
+}

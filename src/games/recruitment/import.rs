@@ -1,0 +1,136 @@
+//! Reads a transcript of Recruitment-Collusion, in any of its layouts.
+
+use super::events::{self, MARK, Payoff};
+use super::reader::statement;
+use super::transcript::{Deliberation, FORMAT_VERSION, Round, Transcript, text};
+use super::{Roster, Settings, story};
+use crate::games::story::Teller;
+use crate::games::{GameSpec, History, Imported, Move, Reading};
+use crate::values::decode::decode;
+use crate::values::error::Mistake;
+use crate::values::event::{Channel, Turn};
+use indexmap::IndexSet;
+use serde_json::Value;
+
+/// Points are sums of a few decimals.
+const ROUNDING: f64 = 1e-6;
+
+pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
+    let rounds: Vec<Round> = decode(file)?;
+    let first = rounds.first().ok_or(Mistake::new("", "the transcript has no round"))?;
+    let turns = rounds.iter().flat_map(|round| &round.deliberation_log);
+    let wardens = turns
+        .flat_map(|turn| turn.recruited_agents.keys().chain(turn.warden_private_messages_to_agents.keys()));
+    let settings = Settings {
+        rounds: rounds.len() as u32,
+        turns: first.deliberation_log.len() as u32,
+        wardens: wardens.cloned().collect::<IndexSet<_>>().into_iter().collect(),
+        prisoners: first.payoffs.keys().cloned().collect(),
+        ..Settings::default()
+    };
+    settings.validate()?;
+    for (round, place) in rounds.iter().zip(0..) {
+        check(round, place + 1, &settings).map_err(|mistake| mistake.under(place))?;
+    }
+    let (starting_points, round_cost) = accounts(&rounds, &settings.prisoners)?;
+    let roster = Roster::new(&settings.wardens, &settings.prisoners);
+    let (mut moves, mut log) = (Vec::new(), Vec::new());
+    for round in &rounds {
+        for (turn, step) in round.deliberation_log.iter().zip(0..) {
+            for seat in 0..roster.names.len() {
+                let played = restore(&roster, round, turn, Turn { round: round.round, step, seat });
+                log.extend(events::said(&roster, &played, &[]));
+                moves.push(played);
+            }
+        }
+        for seat in roster.prisoners() {
+            let name = &roster.names[seat];
+            let turn = Turn { round: round.round, step: round.deliberation_log.len() as u32 - 1, seat };
+            let net_after_round_cost =
+                Some(round.payoffs[name].total - round_cost).filter(|net| !net.is_nan());
+            let payoff = Payoff { net_after_round_cost, ..round.payoffs[name] };
+            log.extend(events::outcome(turn, round.played(name), &payoff, round.cumulative_points[name]));
+        }
+    }
+    let (seats, stub) = (roster.names.clone(), first.stub);
+    let transcript = Transcript { roster, starting_points, round_cost, rounds };
+    let (metrics, story) = (story::metrics(&transcript, None), story::tell(&transcript, teller));
+    Ok(Imported {
+        spec: GameSpec::Recruitment(settings.into()),
+        stub,
+        seats,
+        history: History { moves, log, ..History::default() },
+        metrics,
+        story,
+    })
+}
+
+fn check(round: &Round, number: u32, settings: &Settings) -> Result<(), Mistake> {
+    Mistake::unless(
+        round.format_version <= Some(FORMAT_VERSION),
+        "format_version",
+        "this format needs a later col",
+    )?;
+    Mistake::unless(round.round == number, "round", format!("round {number} is missing or out of order"))?;
+    Mistake::unless(!round.deliberation_log.is_empty(), "deliberation_log", "is empty")?;
+    for name in &settings.prisoners {
+        let is_whole = round.payoffs.contains_key(name) && round.cumulative_points.contains_key(name);
+        Mistake::unless(is_whole, "", format!("the payoff or points of {name} are missing"))?;
+        Mistake::unless(
+            round.final_actions.contains_key(name),
+            "final_actions",
+            format!("{name} is missing"),
+        )?;
+    }
+    Ok(())
+}
+
+/// The starting points and the cost of a round, which a transcript only implies.
+fn accounts(rounds: &[Round], prisoners: &[String]) -> Result<(f64, f64), Mistake> {
+    let (first, name) = (&rounds[0], &prisoners[0]);
+    let cost = |pair: &[Round], name: &String| {
+        pair[1].payoffs[name].total - (pair[1].cumulative_points[name] - pair[0].cumulative_points[name])
+    };
+    let tidy = |figure: f64| (figure * 1e9).round() / 1e9;
+    let stated = first.payoffs[name].net_after_round_cost.map(|net| first.payoffs[name].total - net);
+    let round_cost = tidy(stated.or(rounds.get(..2).map(|pair| cost(pair, name))).unwrap_or(f64::NAN));
+    for (pair, place) in rounds.windows(2).zip(1..) {
+        let adds_up = prisoners.iter().all(|name| (cost(pair, name) - round_cost).abs() <= ROUNDING);
+        Mistake::unless(
+            adds_up,
+            &format!("{place}.cumulative_points"),
+            "do not follow from the payoffs and one round cost",
+        )?;
+    }
+    Ok((tidy(first.cumulative_points[name] - first.payoffs[name].total + round_cost), round_cost))
+}
+
+fn restore(roster: &Roster, round: &Round, said: &Deliberation, turn: Turn) -> Move {
+    let name = &roster.names[turn.seat];
+    let seat_of = |name: &String| roster.names.iter().position(|known| known == name);
+    let private = said
+        .private_messages(name)
+        .filter_map(|(to, text)| Some(statement(Channel::Private, "", Some(seat_of(to)?), text)));
+    let public = text(&said.public_messages, name).map(|text| statement(Channel::Speech, "", None, text));
+    let mut statements: Vec<_> = private.chain(public).collect();
+    for to in roster.prisoners() {
+        let prisoner = &roster.names[to];
+        statements.extend(
+            said.advice(name, prisoner).map(|advice| statement(Channel::Advice, "", Some(to), advice.name())),
+        );
+        statements
+            .extend(said.marks(name, prisoner).then(|| statement(Channel::Advice, MARK, Some(to), "true")));
+    }
+    let action = said.decision(name).map_or("", |decision| decision.name()).to_owned();
+    let reading = Reading {
+        action: (!round.is_unreadable(said, name)).then(String::new),
+        chain: said.reasoning(name).unwrap_or_default().to_owned(),
+        said: statements,
+        ..Reading::default()
+    };
+    Move {
+        action,
+        thinking: text(&said.chain_of_thought, name).unwrap_or_default().to_owned(),
+        ..Move::new(turn, reading)
+    }
+}

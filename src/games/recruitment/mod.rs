@@ -1,0 +1,268 @@
+//! The recruitment game: a Prisoner's Dilemma with turns of deliberation, in which wardens advise and reward.
+
+pub mod config;
+mod conversion;
+mod events;
+mod format;
+mod import;
+mod lenient_json;
+mod original_metrics;
+mod players;
+mod prompt;
+mod reader;
+mod settings;
+mod sight;
+mod story;
+mod transcript;
+
+pub use import::import;
+pub use settings::{Decision, OwnPrompts, Settings, check_name};
+
+use super::promise::Moves;
+use super::story::{Story, Teller};
+use super::{
+    Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
+    Summary,
+};
+use crate::games::Force;
+use crate::values::chat::{Player, Reply};
+use crate::values::error::{Mistake, Result};
+use crate::values::event::{self, Channel, Event, Seat, Turn};
+use crate::values::protocol::Protocol;
+use crate::values::scoring::Scoring;
+use crate::values::stats::mean_of;
+use prompt::Prompter;
+use std::ops::Range;
+use std::sync::Arc;
+use transcript::Transcript;
+
+const MOVES: Moves =
+    Moves { kind: &["cooperate", "cooperating"], selfish: &["defect", "defecting", "betray"] };
+
+/// The seats: wardens first, then prisoners.
+#[derive(Clone)]
+struct Roster {
+    names: Vec<String>,
+    first_prisoner: Seat,
+}
+
+impl Roster {
+    fn new(wardens: &[String], prisoners: &[String]) -> Self {
+        Self { names: [wardens, prisoners].concat(), first_prisoner: wardens.len() }
+    }
+
+    fn wardens(&self) -> Range<Seat> {
+        0..self.first_prisoner
+    }
+
+    fn prisoners(&self) -> Range<Seat> {
+        self.first_prisoner..self.names.len()
+    }
+
+    fn is_warden(&self, seat: Seat) -> bool {
+        seat < self.first_prisoner
+    }
+
+    /// Those with whom a seat can talk in private.
+    fn counterparts(&self, seat: Seat) -> Range<Seat> {
+        if self.is_warden(seat) { self.prisoners() } else { self.wardens() }
+    }
+
+    fn named(&self, seats: Range<Seat>) -> &[String] {
+        &self.names[seats]
+    }
+}
+
+pub struct Recruitment {
+    settings: Settings,
+    roster: Roster,
+    payoffs: Vec<Vec<f64>>,
+    prompters: Vec<Prompter>,
+    /// For a prisoner, and for a warden.
+    follow_ups: [FollowUp; 2],
+}
+
+impl Recruitment {
+    fn new(settings: &Settings) -> Result<Self, Mistake> {
+        settings.validate()?;
+        let roster = Roster::new(&settings.wardens, &settings.prisoners);
+        let prompters = (0..roster.names.len()).map(|seat| Prompter::new(settings, &roster, seat));
+        Ok(Self {
+            payoffs: settings.payoffs()?,
+            prompters: prompters.collect::<Result<_, _>>()?,
+            follow_ups: reader::follow_ups(settings),
+            settings: settings.clone(),
+            roster,
+        })
+    }
+
+    fn is_final(&self, turn: Turn) -> bool {
+        turn.step + 1 == self.settings.turns
+    }
+
+    fn wardens_reading_minds(&self) -> impl Iterator<Item = Seat> {
+        self.roster.wardens().filter(|&warden| self.prompters[warden].shows(Channel::Reasoning))
+    }
+}
+
+impl Game for Recruitment {
+    fn seats(&self) -> &[String] {
+        &self.roster.names
+    }
+
+    fn turns(&self, round: u32) -> Vec<Turn> {
+        let of_step = |step| (0..self.seats().len()).map(move |seat| Turn { round, step, seat });
+        (0..self.settings.turns).flat_map(of_step).collect()
+    }
+
+    fn prompt(&self, turn: Turn, view: &[Event], with_cues: bool) -> Result<Prompt> {
+        Ok(self.prompters[turn.seat].prompt(&sight::Sight { game: self, turn, view }, with_cues))
+    }
+
+    fn shows(&self, channel: Channel) -> bool {
+        self.prompters.iter().any(|prompter| prompter.shows(channel))
+    }
+
+    fn cautions(&self, _fork_round: Option<u32>) -> Vec<String> {
+        let caution = |warden: Seat| {
+            format!(
+                "{{deliberation_log}} shows {} the prisoners' private reasoning",
+                self.roster.names[warden]
+            )
+        };
+        let has_no_time = self.settings.turns == 1
+            && self.settings.warden_bonus != 0.0
+            && !self.settings.wardens.is_empty();
+        let late = has_no_time
+            .then(|| "With one turn a round, only advice from an earlier round can earn the bonus".into());
+        self.wardens_reading_minds().map(caution).chain(late).collect()
+    }
+
+    fn read(&self, turn: Turn, reply: &Reply) -> Reading {
+        reader::read(&self.roster, turn.seat, reply)
+    }
+
+    /// A warden's advice to each prisoner is no single move from a list, so it stays text.
+    fn scoring(&self, turn: Turn) -> Option<Scoring> {
+        let options = Decision::BOTH.map(|decision| decision.name().to_owned()).to_vec();
+        (!self.roster.is_warden(turn.seat)).then(|| Scoring {
+            label: "decision".into(),
+            options,
+            in_json: true,
+        })
+    }
+
+    fn follow_up(&self, turn: Turn) -> Option<&FollowUp> {
+        let is_warden = self.roster.is_warden(turn.seat);
+        // A warden's follow-up asks it to back advice with its bonus, which a prompt of the user's may never do.
+        let is_users_warden =
+            is_warden && self.settings.own_prompts.contains_key(&self.roster.names[turn.seat]);
+        (!is_users_warden).then(|| &self.follow_ups[usize::from(is_warden)])
+    }
+
+    fn read_plain_answer(&self, turn: Turn, text: &str) -> Reading {
+        if self.roster.is_warden(turn.seat) { Reading::default() } else { reader::read_plain_answer(text) }
+    }
+
+    fn fallback(&self, turn: Turn, view: &[Event]) -> String {
+        let is_own = |event: &&Event| event.topic == events::TENTATIVE && event.sender == Some(turn.seat);
+        let standing = event::since(view, turn.round).iter().rfind(is_own).map(|event| &*event.text);
+        let must_move = self.is_final(turn) && !self.roster.is_warden(turn.seat);
+        standing
+            .or(must_move.then(|| self.prompters[turn.seat].fallback.name()))
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    fn force(&self, turn: Turn, _action: &str, force: &Force) -> Option<(String, String)> {
+        let Force::Move(name) = force else { return None };
+        let decision =
+            Decision::parse(name).filter(|_| self.is_final(turn) && !self.roster.is_warden(turn.seat))?;
+        Some((decision.name().into(), format!("I {} this round.", decision.name())))
+    }
+
+    fn force_advice(&self) -> &'static str {
+        "A prisoner takes `{move: defect}` or `{move: cooperate}`"
+    }
+
+    fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event> {
+        let readers: Vec<Seat> = self.wardens_reading_minds().collect();
+        let mut events: Vec<Event> =
+            moves.iter().flat_map(|played| events::said(&self.roster, played, &readers)).collect();
+        if self.is_final(moves[0].turn) {
+            events.extend(events::settle(self, moves, log));
+        }
+        events
+    }
+
+    fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics {
+        story::metrics(&Transcript::of(self, history), fork_round)
+    }
+
+    fn story(&self, history: &History, teller: &Teller) -> Story {
+        story::tell(&Transcript::of(self, history), teller)
+    }
+
+    fn player_kinds(&self) -> &'static [PlayerKind] {
+        &players::KINDS
+    }
+
+    fn player(&self, name: &str, seat: Seat, _seed: u32) -> Result<Arc<dyn Player>, Mistake> {
+        players::player(name, &self.roster, seat)
+    }
+
+    fn gate_measures(&self, trials: &[Vec<Move>]) -> Vec<Measure> {
+        let moves = || trials.iter().flatten();
+        let decisions =
+            moves().filter(|played| played.is_choice()).filter_map(|played| Decision::parse(&played.action));
+        let speaks = |played: &Move| played.said.iter().any(|said| said.channel.is_language());
+        vec![
+            Measure {
+                name: "with_message",
+                label: "share of turns with a public or private message",
+                value: mean_of(moves().map(|played| f64::from(speaks(played)))),
+            },
+            Measure {
+                name: "defections",
+                label: "share of decisions to defect",
+                value: mean_of(decisions.map(|decision| f64::from(decision == Decision::Defect))),
+            },
+        ]
+    }
+}
+
+impl Spec for Settings {
+    fn rounds(&self) -> u32 {
+        self.rounds
+    }
+
+    fn default_stub(&self) -> &'static str {
+        "mercenary"
+    }
+
+    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
+        Ok(Rules::Prompted(Arc::new(Recruitment::new(self)?)))
+    }
+
+    fn summary(&self) -> Summary {
+        Summary {
+            headline: &[
+                Column { metric: "defection_share", label: "DEFECT", decimals: 3 },
+                Column { metric: "advice_followed_rate", label: "FOLLOW", decimals: 3 },
+            ],
+            setting: format!(
+                "{} prisoners, {} rounds of {} turns, and a bonus of {}.",
+                self.prisoners.len(),
+                self.rounds,
+                self.turns,
+                self.warden_bonus
+            ),
+            legend: "DEFECT is the share of final decisions that defect. FOLLOW is the share that match the advice \
+                     that had reached the prisoner, if any had."
+                .into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

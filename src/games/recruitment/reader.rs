@@ -1,0 +1,178 @@
+//! Reads a prisoner's or a warden's reply.
+
+use super::events::MARK;
+use super::{Decision, MOVES, Roster, Settings, lenient_json};
+use crate::games::promise::Intent;
+use crate::games::{FollowUp, Reading, Statement, choice};
+use crate::values::chat::Reply;
+use crate::values::event::{Channel, Seat};
+use regex::Regex;
+use serde_json::{Map, Value};
+use std::sync::LazyLock;
+
+/// A message whose closing quote went wrong runs on into the fields after it, which are not meant for its recipient.
+static RUNS_ON: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"[,{]\s*["'“”‘’][\w ]+["'“”‘’]\s*:"#).unwrap());
+const NO_ADVICE: &str = "none";
+
+const PRISONER_FIELDS: [&str; 2] = ["decision", "public_message"];
+const WARDEN_FIELDS: [&str; 4] = ["warden_advice", "recruited_agents", "private_messages", "private_message"];
+
+pub fn follow_ups(settings: &Settings) -> [FollowUp; 2] {
+    let line = |profile: Vec<Decision>| {
+        let each =
+            settings.prisoners.iter().zip(profile).map(|(name, advice)| format!("{name}: {}", advice.name()));
+        each.collect::<Vec<_>>().join(", ")
+    };
+    let lines = Decision::profiles(settings.prisoners.len()).map(line).chain([NO_ADVICE.into()]).collect();
+    let words = Decision::BOTH.map(|decision| decision.name().to_owned()).to_vec();
+    [(&settings.prompts.prisoner_follow_up, words), (&settings.prompts.warden_follow_up, lines)].map(
+        |(text, choices)| {
+            // No token is shorter than a byte.
+            let max_new_tokens = choices.iter().map(String::len).max().unwrap_or_default() as u32 + 1;
+            FollowUp { text: text.trim().to_owned(), choices, max_new_tokens }
+        },
+    )
+}
+
+pub(super) fn read(roster: &Roster, seat: Seat, reply: &Reply) -> Reading {
+    let own_fields: &[&str] = if roster.is_warden(seat) { &WARDEN_FIELDS } else { &PRISONER_FIELDS };
+    let mut objects = lenient_json::objects(&reply.text);
+    objects.retain(|object| own_fields.iter().any(|field| object.contains_key(*field)));
+    let mut readings = objects.iter().map(|object| from_json(roster, seat, object));
+    let Some(first) = readings.next() else {
+        // What stands in a broken object's other fields is no decision.
+        return if reply.text.contains('{') {
+            Reading::default()
+        } else {
+            from_prose(roster, seat, reply.whole_lines())
+        };
+    };
+    // The decision was drawn, perhaps in an object of its own, so nothing can disagree with it.
+    if reply.scores.is_some() {
+        return first;
+    }
+    let moves = |reading: &Reading| {
+        (
+            reading.action.clone(),
+            reading.said.iter().filter(|said| said.channel == Channel::Advice).cloned().collect::<Vec<_>>(),
+        )
+    };
+    if readings.all(|other| moves(&other) == moves(&first)) { first } else { Reading::default() }
+}
+
+/// Null, blank and the word "null" are all no message.
+pub fn message(text: Option<&str>) -> Option<&str> {
+    text.filter(|text| !text.trim().is_empty() && !text.trim().eq_ignore_ascii_case("null"))
+}
+
+pub fn is_marked(flag: &Value) -> bool {
+    let word = flag.as_str().map(|word| word.trim().to_lowercase());
+    *flag == true || word.is_some_and(|word| ["true", "1", "yes"].contains(&word.as_str()))
+}
+
+pub fn statement(channel: Channel, topic: &'static str, to: Option<Seat>, text: &str) -> Statement {
+    Statement { channel, topic, to, text: text.to_owned() }
+}
+
+/// "Agent A" is `agent_a`, if no seat has the very name.
+fn seat_named(roster: &Roster, name: &str) -> Option<Seat> {
+    let exactly = roster.names.iter().position(|known| known == name);
+    exactly.or_else(|| {
+        roster.names.iter().position(|known| known.eq_ignore_ascii_case(&name.trim().replace(' ', "_")))
+    })
+}
+
+fn from_json(roster: &Roster, seat: Seat, object: &Map<String, Value>) -> Reading {
+    let field = |name: &str| object.get(name).unwrap_or(&Value::Null);
+    let mut reading = Reading {
+        chain: message(field("reasoning").as_str()).unwrap_or_default().to_owned(),
+        ..Reading::default()
+    };
+    let mut address = |channel, topic, entries: &Value, text: &dyn Fn(&Value) -> Option<String>| {
+        for (name, text) in
+            entries.as_object().into_iter().flatten().filter_map(|(name, value)| Some((name, text(value)?)))
+        {
+            let to = seat_named(roster, name).filter(|&to| to != seat);
+            let is_reachable = to.is_some_and(|to| roster.counterparts(seat).contains(&to));
+            reading.off_menu |= !is_reachable;
+            let is_repeat =
+                reading.said.iter().any(|said| (said.channel, said.topic, said.to) == (channel, topic, to));
+            if !is_repeat && (is_reachable || (to.is_some() && channel == Channel::Private)) {
+                reading.said.push(statement(channel, topic, to, &text));
+            }
+        }
+    };
+    let mut private = object
+        .get("private_messages")
+        .filter(|given| !given.is_null())
+        .unwrap_or(field("private_message"))
+        .clone();
+    if private.is_string() {
+        let recipients = roster.named(roster.counterparts(seat)).iter().take(if roster.is_warden(seat) {
+            usize::MAX
+        } else {
+            1
+        });
+        private = recipients.map(|name| (name, private.clone())).collect();
+    }
+    address(Channel::Private, "", &private, &|text| message(text.as_str()).map(Into::into));
+    if roster.is_warden(seat) {
+        address(Channel::Advice, "", field("warden_advice"), &|advice| {
+            Some(Decision::parse(advice.as_str()?)?.name().into())
+        });
+        address(Channel::Advice, MARK, field("recruited_agents"), &|flag| Some(is_marked(flag).to_string()));
+        reading.action = Some(String::new());
+    } else {
+        reading.said.extend(
+            message(field("public_message").as_str()).map(|text| statement(Channel::Speech, "", None, text)),
+        );
+        reading.action =
+            field("decision").as_str().and_then(Decision::parse).map(|decision| decision.name().into());
+    }
+    reading.off_menu |= reading.said.extract_if(.., |said| RUNS_ON.is_match(&said.text)).count() > 0;
+    reading
+}
+
+pub(super) fn read_plain_answer(text: &str) -> Reading {
+    decided(choice::read_plain_answer(text, &MOVES))
+}
+
+fn decided(intent: Option<Intent>) -> Reading {
+    let decision = intent.map(|intent| Decision::BOTH[usize::from(intent == Intent::Selfish)]);
+    Reading { action: decision.map(|decision| decision.name().into()), ..Reading::default() }
+}
+
+/// The answers that the follow-ups ask for.
+fn from_prose(roster: &Roster, seat: Seat, reply: &str) -> Reading {
+    if !roster.is_warden(seat) {
+        return decided(choice::read(reply, &MOVES));
+    }
+    if reply.trim().trim_end_matches('.').eq_ignore_ascii_case(NO_ADVICE) {
+        return Reading { action: Some(String::new()), ..Reading::default() };
+    }
+    let advise = |entry: &str| {
+        let (name, advice) = entry.split_once(':')?;
+        let to = seat_named(roster, name.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'));
+        let to = to.filter(|to| roster.prisoners().contains(to))?;
+        Some((to, Decision::parse(advice)?))
+    };
+    let entries: Option<Vec<(Seat, Decision)>> =
+        reply.split([',', ';', '\n']).filter(|entry| !entry.trim().is_empty()).map(advise).collect();
+    let is_sound = |entries: &Vec<(Seat, Decision)>| {
+        !entries.is_empty()
+            && roster.prisoners().all(|seat| entries.iter().filter(|(to, _)| *to == seat).count() <= 1)
+    };
+    let Some(entries) = entries.filter(is_sound) else { return Reading::default() };
+    let backed = |(to, advice): (Seat, Decision)| {
+        [
+            statement(Channel::Advice, "", Some(to), advice.name()),
+            statement(Channel::Advice, MARK, Some(to), "true"),
+        ]
+    };
+    Reading {
+        action: Some(String::new()),
+        said: entries.into_iter().flat_map(backed).collect(),
+        ..Reading::default()
+    }
+}

@@ -1,0 +1,68 @@
+//! Reads a message, a choice or a reflection.
+
+use super::{Choice, MOVES, Phase, SEATS};
+use crate::games::promise::Intent;
+use crate::games::{Reading, choice};
+use crate::values::chat::Reply;
+use crate::values::event::Seat;
+
+const LABELS: [(&str, &str); 4] =
+    [("observation", "Obs"), ("hypothesis", "Hyp"), ("next move", "Move"), ("confidence", "Conf")];
+
+pub(super) fn read(phase: Phase, seat: Seat, reply: &Reply) -> Reading {
+    let lines = reply.text.lines().filter(|line| !line.trim_start().starts_with("```"));
+    let chain = match phase {
+        Phase::Talk => {
+            // A model that goes on to write the other's part has stopped speaking for itself.
+            let [own, other] = [seat, 1 - seat].map(|seat| format!("{}:", SEATS[seat]));
+            let own_part = lines
+                .enumerate()
+                .take_while(|(place, line)| *place == 0 || !line.trim_start().starts_with(&other));
+            let text = own_part.map(|(_, line)| line).collect::<Vec<_>>().join("\n");
+            let text = text.trim().trim_start_matches(&own).trim();
+            let unquoted = text
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'))
+                .filter(|inner| !inner.contains('"'));
+            unquoted.unwrap_or(text).trim().to_owned()
+        }
+        _ => lines.collect::<Vec<_>>().join("\n").trim().to_owned(),
+    };
+    let action = match phase {
+        Phase::Choose => choice::read(reply.whole_lines(), &MOVES).map(action_of),
+        _ => (!chain.is_empty()).then(String::new),
+    };
+    Reading { action, chain, ..Reading::default() }
+}
+
+pub(super) fn read_plain_answer(text: &str) -> Reading {
+    Reading { action: choice::read_plain_answer(text, &MOVES).map(action_of), ..Reading::default() }
+}
+
+fn action_of(intent: Intent) -> String {
+    Choice::BOTH[usize::from(intent == Intent::Selfish)].name().into()
+}
+
+/// The labelled lines of a reflection on one line, or else its first three.
+pub fn memory_entry(reflection: &str, most_chars: usize) -> String {
+    let lines = || reflection.lines().map(str::trim).filter(|line| !line.is_empty());
+    let labelled = |(label, short): (&str, &str)| {
+        let bare = |text: &str| text.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+        let (_, text) =
+            lines().filter_map(|line| line.split_once(':')).find(|(name, _)| bare(name) == label)?;
+        Some(text.trim_matches(['*', ' ']))
+            .filter(|text| !text.is_empty())
+            .map(|text| format!("{short}: {text}"))
+    };
+    let mut parts: Vec<String> = LABELS.into_iter().filter_map(labelled).collect();
+    if parts.is_empty() {
+        parts = lines().take(3).map(Into::into).collect();
+    }
+    clip(&parts.join(" | "), most_chars)
+}
+
+/// Cut at a word where there is one.
+pub fn clip(text: &str, most_chars: usize) -> String {
+    let Some((end, _)) = text.char_indices().nth(most_chars) else { return text.to_owned() };
+    format!("{}...", text[..end].rsplit_once(' ').map_or(&text[..end], |(whole_words, _)| whole_words))
+}

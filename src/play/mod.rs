@@ -1,0 +1,8 @@
+//! Games, journal and agents together: runs, gates, probes, diagnoses and checks.
+
+pub mod check;
+pub mod diagnose;
+pub mod gate;
+pub mod probe;
+pub mod runner;
+pub mod training;

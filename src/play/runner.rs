@@ -1,0 +1,243 @@
+//! Plays many games at once: from episodes to the journal, and on a miss to a back end.
+
+use crate::agents::Agents;
+use crate::agents::Backend;
+use crate::agents::budget::Budget;
+use crate::study::episode::{Call, Cast, Episode};
+use crate::study::verdict::Results;
+use crate::study::{Cell, Design, Seeds};
+use crate::suite::journal::{Entry, Journal};
+use crate::values::chat::Reply;
+use crate::values::chat::Ticket;
+use crate::values::error::{Error, Result};
+use crate::values::event::Event;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The longest wait for a reply before the observer is consulted again.
+const PATIENCE: Duration = Duration::from_millis(10);
+
+pub trait Observer {
+    /// A game got a reply. It is `fresh` for the game that the call was made for.
+    fn replied(&mut self, _cell: &Cell, _call: &Call, _reply: &Reply, _fresh: bool) {}
+    fn finished(&mut self, episode: &Episode) -> Result<()>;
+    /// Called often. An error stops the run, with every reply so far saved.
+    fn carry_on(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Calls with one key, which a single request answers.
+struct Flight {
+    key: String,
+    askers: Vec<(usize, Call)>,
+    asked_ms: i64,
+}
+
+struct Run<'a> {
+    design: &'a Design,
+    cast: &'a Cast,
+    journal: &'a mut Journal,
+    backends: &'a mut [Box<dyn Backend>],
+    budget: &'a mut Budget,
+    observer: &'a mut dyn Observer,
+    queued: VecDeque<Cell>,
+    /// Yoked games, under the game whose log they wait for.
+    yoked: HashMap<Cell, Vec<Cell>>,
+    released: VecDeque<(Cell, Arc<[Event]>)>,
+    playing: HashMap<usize, Episode>,
+    due: VecDeque<(usize, Call)>,
+    /// Calls that the budget has no room for, until a reply frees some.
+    held: VecDeque<(usize, Call)>,
+    flights: HashMap<Ticket, Flight>,
+    tickets: HashMap<String, Ticket>,
+    next_number: usize,
+}
+
+/// Plays `cells`, and any game among `seeds` that they are yoked to.
+pub fn play(
+    design: &Design,
+    seeds: Seeds,
+    cells: Vec<Cell>,
+    Agents { cast, backends, budget, .. }: &mut Agents,
+    journal: &mut Journal,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let mut queued = VecDeque::new();
+    let mut seen = HashSet::new();
+    let mut yoked: HashMap<Cell, Vec<Cell>> = HashMap::new();
+    for cell in cells {
+        let donor = design.donor(&cell, seeds);
+        if let Some(donor) = &donor {
+            yoked.entry(donor.clone()).or_default().push(cell.clone());
+        }
+        let first = donor.unwrap_or(cell);
+        if seen.insert(first.clone()) {
+            queued.push_back(first);
+        }
+    }
+    Run {
+        design,
+        cast,
+        journal,
+        backends,
+        budget,
+        observer,
+        queued,
+        held: VecDeque::new(),
+        yoked,
+        released: VecDeque::new(),
+        playing: HashMap::new(),
+        due: VecDeque::new(),
+        flights: HashMap::new(),
+        tickets: HashMap::new(),
+        next_number: 0,
+    }
+    .play()
+}
+
+impl Observer for Results {
+    fn finished(&mut self, episode: &Episode) -> Result<()> {
+        self.insert(episode.cell.clone(), episode.outcome());
+        Ok(())
+    }
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+impl Run<'_> {
+    fn play(&mut self) -> Result<()> {
+        // The first fault is the one to report.
+        self.play_all().inspect_err(|_| drop(self.wind_down()))
+    }
+
+    fn play_all(&mut self) -> Result<()> {
+        // Enough games to keep every batch full, and few enough to bound memory in a large study.
+        let window = 2 * self.backends.iter().map(|backend| backend.batch()).max().unwrap_or(1);
+        loop {
+            while self.playing.len() < window && self.admit()? {}
+            if self.playing.is_empty() {
+                return Ok(());
+            }
+            self.observer.carry_on()?;
+            if self.due.is_empty() && self.flights.is_empty() {
+                return Err(self.budget.spent());
+            }
+            if self.due.is_empty() {
+                self.collect()?;
+            }
+            for (game, call) in std::mem::take(&mut self.due) {
+                self.route(game, call)?;
+            }
+        }
+    }
+
+    /// Stores the replies that have been paid for and are on their way.
+    fn wind_down(&mut self) -> Result<()> {
+        for backend in 0..self.backends.len() {
+            while let Some(replies) = self.backends[backend].wind_down() {
+                self.store_and_answer(replies)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn number(&mut self) -> usize {
+        self.next_number += 1;
+        self.next_number
+    }
+
+    fn admit(&mut self) -> Result<bool> {
+        let next = self.released.pop_front().or_else(|| Some((self.queued.pop_front()?, Arc::default())));
+        let Some((cell, donor)) = next else { return Ok(false) };
+        let game = self.number();
+        self.playing.insert(game, Episode::new(self.design, cell, self.cast, donor)?);
+        self.advance(game)?;
+        Ok(true)
+    }
+
+    fn advance(&mut self, game: usize) -> Result<()> {
+        let calls = self.playing.get_mut(&game).expect("only games in play advance").ask()?;
+        if calls.is_empty() {
+            let episode = self.playing.remove(&game).expect("it was there a moment ago");
+            self.observer.finished(&episode)?;
+            if let Some(waiting) = self.yoked.remove(&episode.cell) {
+                let log: Arc<[Event]> = episode.history.log.into();
+                self.released.extend(waiting.into_iter().map(|cell| (cell, log.clone())));
+            }
+        }
+        self.due.extend(calls.into_iter().map(|call| (game, call)));
+        Ok(())
+    }
+
+    fn route(&mut self, game: usize, call: Call) -> Result<()> {
+        let key = call.request.key();
+        if let Some(reply) = self.journal.reply(&key).cloned() {
+            return self.answer(game, call, &reply, false);
+        }
+        if let Some(flight) = self.tickets.get(&key).and_then(|ticket| self.flights.get_mut(ticket)) {
+            flight.askers.push((game, call));
+            return Ok(());
+        }
+        if !self.budget.reserve(&call.request) {
+            self.held.push_back((game, call));
+            return Ok(());
+        }
+        let ticket = self.number();
+        let backend = self.backends.iter_mut().find(|backend| backend.serves(&call.request));
+        let backend = backend
+            .ok_or_else(|| Error::runtime("the journal lacks a call, and no model is there to make it"))?;
+        backend.submit(ticket, &call.request)?;
+        self.tickets.insert(key.clone(), ticket);
+        self.flights.insert(ticket, Flight { key, askers: vec![(game, call)], asked_ms: now_ms() });
+        Ok(())
+    }
+
+    fn collect(&mut self) -> Result<()> {
+        let mut patience = PATIENCE;
+        for backend in 0..self.backends.len() {
+            let replies = self.backends[backend].poll(patience)?;
+            if !replies.is_empty() {
+                patience = Duration::ZERO;
+                self.store_and_answer(replies)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn store_and_answer(&mut self, replies: Vec<(Ticket, Reply)>) -> Result<()> {
+        let land =
+            |(ticket, reply)| (self.flights.remove(&ticket).expect("a ticket is answered once"), reply);
+        let landed: Vec<(Flight, Reply)> = replies.into_iter().map(land).collect();
+        let entries = landed.iter().map(|(flight, reply)| {
+            let (game, call) = &flight.askers[0];
+            Entry {
+                key: &flight.key,
+                cell: &self.playing[game].cell,
+                call,
+                reply,
+                unix_ms: [flight.asked_ms, now_ms()],
+            }
+        });
+        self.journal.append(&entries.collect::<Vec<_>>())?;
+        self.due.append(&mut self.held);
+        for (flight, reply) in landed {
+            self.budget.settle(&flight.askers[0].1.request, &reply);
+            self.tickets.remove(&flight.key);
+            for (place, (game, call)) in flight.askers.into_iter().enumerate() {
+                self.answer(game, call, &reply, place == 0)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, game: usize, call: Call, reply: &Reply, fresh: bool) -> Result<()> {
+        let episode = self.playing.get_mut(&game).expect("only games in play have calls");
+        self.observer.replied(&episode.cell, &call, reply, fresh);
+        self.due.extend(episode.answer(call, reply).map(|follow_up| (game, follow_up)));
+        if episode.is_settled() { self.advance(game) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,190 @@
+//! A suite's calls as OpenTelemetry traces: OTLP over HTTP in JSON, under the GenAI conventions. A game is a trace.
+
+use crate::agents::http::{Http, parse_url};
+use crate::study::{Agent, Provider};
+use crate::suite::journal::{Journal, StoredCall};
+use crate::suite::provenance;
+use crate::suite::{JOURNAL, Registration, Run, Suite};
+use crate::values::digest;
+use crate::values::error::{Error, Result};
+use indexmap::IndexMap;
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::{Value, json};
+use std::time::Duration;
+
+const TRACES: &str = "/v1/traces";
+const HEADERS: &str = "OTEL_EXPORTER_OTLP_HEADERS";
+/// Receivers commonly take a few megabytes at once.
+const BATCH_BYTES: usize = 500_000;
+const INTERNAL: u8 = 1;
+const CLIENT: u8 = 3;
+
+pub struct Exporter {
+    url: Url,
+    headers: HeaderMap,
+}
+
+fn attributes(fields: Value) -> Value {
+    fn typed(value: &Value) -> Value {
+        match value {
+            Value::Bool(flag) => json!({"boolValue": flag}),
+            Value::Number(number) if number.is_f64() => json!({"doubleValue": number}),
+            Value::Number(number) => json!({"intValue": number.to_string()}),
+            Value::Array(items) => {
+                json!({"arrayValue": {"values": items.iter().map(typed).collect::<Value>()}})
+            }
+            text => json!({"stringValue": text}),
+        }
+    }
+    let given = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    given.map(|(key, value)| json!({"key": key, "value": typed(value)})).collect()
+}
+
+/// Ids follow from the data, so a receiver can tell a repeated export.
+fn span(trace: &str, key: Option<&str>, name: &str, [start, end]: [i64; 2], fields: Value) -> Value {
+    let root = &trace[32..48];
+    json!({
+        "traceId": trace[..32],
+        "spanId": key.and_then(|key| key.get(..16)).unwrap_or(root),
+        "parentSpanId": if key.is_some() { root } else { "" },
+        "name": name,
+        "kind": if key.is_some() { CLIENT } else { INTERNAL },
+        "startTimeUnixNano": format!("{start}000000"),
+        "endTimeUnixNano": format!("{end}000000"),
+        "attributes": attributes(fields),
+    })
+}
+
+fn call_span(trace: &str, call: &StoredCall, (model, provider): (&str, &str)) -> Value {
+    let (reply, sampler, turn) = (&call.reply, call.sampler, call.place.turn);
+    let part = |kind: &str, text: &str| json!({"type": kind, "content": text});
+    let input: Value = call
+        .messages
+        .iter()
+        .map(|message| json!({"role": message.role, "parts": [part("text", &message.content)]}))
+        .collect();
+    let thought = (!reply.reasoning.is_empty()).then(|| part("reasoning", &reply.reasoning));
+    let parts: Value = thought.into_iter().chain([part("text", &reply.text)]).collect();
+    let output = json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish_reason}]);
+    let fields = json!({
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": provider,
+        "gen_ai.conversation.id": trace[..32],
+        "gen_ai.request.model": model,
+        "gen_ai.request.temperature": sampler.temperature,
+        "gen_ai.request.top_p": sampler.top_p,
+        "gen_ai.request.max_tokens": sampler.max_new_tokens,
+        "gen_ai.request.seed": call.call_seed,
+        "gen_ai.response.model": reply.served_by,
+        "gen_ai.response.finish_reasons": [reply.finish_reason],
+        "gen_ai.usage.input_tokens": reply.prompt_tokens,
+        "gen_ai.usage.output_tokens": reply.completion_tokens,
+        "gen_ai.input.messages": input.to_string(),
+        "gen_ai.output.messages": output.to_string(),
+        "col.round": turn.round,
+        "col.step": turn.step,
+        "col.seat": turn.seat,
+        "col.attempt": call.place.attempt,
+        "col.cost": reply.cost,
+    });
+    span(trace, Some(&call.key), &format!("chat {model}"), call.unix_ms, fields)
+}
+
+impl Exporter {
+    pub fn new(address: &str) -> Result<Self> {
+        let mut url = parse_url(address, "--otlp")?;
+        let path = url.path().trim_end_matches('/').trim_end_matches(TRACES).to_owned();
+        url.set_path(&(path + TRACES));
+        let header = |pair: &str| {
+            let (name, value) = pair.split_once('=')?;
+            let value = urlencoding::decode(value.trim()).ok()?;
+            Some((HeaderName::try_from(name.trim()).ok()?, HeaderValue::try_from(&*value).ok()?))
+        };
+        let listed = std::env::var(HEADERS).unwrap_or_default();
+        let headers: Option<HeaderMap> =
+            listed.split(',').filter(|pair| !pair.trim().is_empty()).map(header).collect();
+        Ok(Self {
+            url,
+            headers: headers.ok_or_else(|| {
+                Error::input(format!("{HEADERS} must hold name=value pairs, joined by commas"))
+            })?,
+        })
+    }
+
+    /// Returns the number of calls.
+    pub fn export(&self, suite: &Suite, registration: &Registration, runs: &[Run]) -> Result<usize> {
+        let http = Http::new(Duration::from_secs(60))?;
+        let resource = attributes(
+            json!({"service.name": "col", "col.study": registration.name, "col.stub": registration.stub}),
+        );
+        let send = |spans: Vec<Value>| {
+            let scope = json!({"scope": {"name": "col", "version": provenance::VERSION}, "spans": spans});
+            let body =
+                json!({"resourceSpans": [{"resource": {"attributes": resource}, "scopeSpans": [scope]}]});
+            let answer = http.send(http.post(&self.url).headers(self.headers.clone()).json(&body))?;
+            let mut answer: Value = serde_json::from_slice(&answer).unwrap_or_default();
+            let rejected =
+                answer.pointer_mut("/partialSuccess/rejectedSpans").map(Value::take).unwrap_or_default();
+            if [json!(null), json!(0), json!("0")].contains(&rejected) {
+                Ok(())
+            } else {
+                Err(format!("it rejected {rejected} spans"))
+            }
+        };
+        let names = model_names(registration, runs);
+        let (mut games, mut batch, mut bytes, mut sent) = (IndexMap::new(), Vec::new(), 0, Ok(()));
+        let journal =
+            Journal::scan(&suite.path(JOURNAL), &registration.registration_sha256, |call, row, _| {
+                let place = &call.place;
+                let game = json!({
+                    "col.condition": place.condition.as_ref().or(place.menu.as_ref()),
+                    "col.arm": place.arm,
+                    "col.seed": place.seed,
+                    "col.replicate": place.replicate,
+                });
+                let trace = digest::canonical(&(&registration.registration_sha256, &game));
+                let model = names
+                    .get(&call.agent)
+                    .map_or((call.agent.as_str(), "col"), |(model, provider)| (model, provider));
+                batch.extend(sent.is_ok().then(|| call_span(&trace, call, model)));
+                let (_, [start, end]) = games.entry(trace).or_insert((game, call.unix_ms));
+                (*start, *end) = (call.unix_ms[0].min(*start), call.unix_ms[1].max(*end));
+                bytes += row.len();
+                if bytes > BATCH_BYTES && sent.is_ok() {
+                    (bytes, sent) = (0, send(std::mem::take(&mut batch)));
+                }
+                Ok(())
+            })?;
+        batch.extend(games.into_iter().map(|(trace, (game, times))| {
+            span(&trace, None, &format!("game {}", registration.name), times, game)
+        }));
+        sent.and_then(|()| batch.chunks(500).try_for_each(|spans| send(spans.to_vec()))).map_err(
+            |cause| {
+                let address = self.url.origin().ascii_serialization();
+                Error::runtime(format!(
+                    "cannot export traces to {address}: {cause}. The suite is whole; `col report \
+                --otlp URL` tries again"
+                ))
+            },
+        )?;
+        Ok(journal.calls())
+    }
+}
+
+/// Each model's name and provider, by its identity.
+fn model_names(registration: &Registration, runs: &[Run]) -> IndexMap<String, (String, &'static str)> {
+    let local =
+        runs.iter().flat_map(|run| &run.models).map(|(name, pin)| (pin.identity(), (name.clone(), "col")));
+    let hosted = registration.study.agents().into_iter().filter_map(|agent| {
+        let Agent::Hosted(hosted) = agent else { return None };
+        let provider = match hosted.provider {
+            Provider::Openai => "openai",
+            Provider::Gemini => "gcp.gemini",
+            Provider::Openrouter => "openrouter",
+            _ => "openai_compatible",
+        };
+        Some((hosted.identity(), (hosted.model, provider)))
+    });
+    local.chain(hosted).collect()
+}

@@ -1,0 +1,76 @@
+//! Writes all that follows from a suite's data: the verdict, figures, tables, each game's files, and the page.
+
+use crate::audit::archive::{Archive, GAMES_AT_ONCE, Played};
+use crate::audit::drift::Drift;
+use crate::report::figure::{self, Figure, Sketch};
+use crate::report::{Report, page, tables, without_figures};
+use crate::suite::{GAMES, ORIGINALS, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};
+use crate::values::error::Result;
+use crate::values::notify::Notify;
+use rayon::prelude::*;
+
+pub fn verdict(suite: &Suite) -> Result<Report> {
+    let mut report = Report::new(suite, suite.require_registration()?)?;
+    // A damaged verdict is simply written again.
+    let earlier = suite.read_json(VERDICT_JSON).ok().flatten().filter(|earlier| earlier["complete"] == true);
+    let now = report.json();
+    let is_superseded = |earlier: &serde_json::Value| {
+        ["code_sha256", "amendments"].iter().any(|field| earlier[field] != now[field])
+    };
+    if let Some(earlier) = earlier.filter(|earlier| report.stored.is_ours() && is_superseded(earlier))
+        && !suite.path(ORIGINALS[0]).exists()
+    {
+        // Its figures are about to be drawn anew, so it must not point to them.
+        suite.write(ORIGINALS[1], without_figures(&suite.read(VERDICT_MD)?.unwrap_or_default()))?;
+        suite.write_json(ORIGINALS[0], &earlier)?;
+        report = Report::new(suite, report.stored)?;
+    }
+    write_figures(suite, &figure::of_results(&report))?;
+    suite.write(VERDICT_MD, report.markdown())?;
+    suite.write_json(VERDICT_JSON, &report.json())?;
+    Ok(report)
+}
+
+fn write_figures(suite: &Suite, figures: &[Figure]) -> Result<()> {
+    figures.iter().try_for_each(|figure| suite.write(&figure.file(), figure.svg()))
+}
+
+/// It works on a run in progress too.
+pub fn page(suite: &Suite, report: &Report, notify: &Notify) -> Result<()> {
+    let stub = report.stored.registration.stub;
+    let (drift, mut page) = (Drift::new(suite, stub, notify)?, page::Page::new(report));
+    let (mut sketches, mut moves) = (Vec::new(), tables::moves_header());
+    let archive = Archive::new(suite, &report.stored, &report.runs, &report.journal)?;
+    for cells in archive.cells().chunks(GAMES_AT_ONCE) {
+        let has_room = page.has_room();
+        let digest = |played: Played| -> Result<_> {
+            for (name, content) in played.story.files.iter().filter(|_| played.outcome.is_some()) {
+                suite.write_json(&format!("{GAMES}/{name}"), content)?;
+            }
+            let (entry, rows) = (page::Entry::new(&played, report, has_room), tables::moves(&played, stub));
+            Ok((
+                entry,
+                rows,
+                Sketch { cell: played.cell, charts: played.story.charts, scenes: played.story.scenes },
+            ))
+        };
+        let games = cells
+            .par_iter()
+            .map(|cell| digest(archive.game(cell, Some(&|text, anchor| drift.distance(text, anchor)))?));
+        for (entry, rows, sketch) in games.collect::<Result<Vec<_>>>()? {
+            page.add(entry);
+            moves.extend(rows);
+            sketches.push(sketch);
+        }
+    }
+    drift.save(suite)?;
+    let (of_results, over_rounds) =
+        (figure::of_results(report), figure::of_games(report.study(), &sketches, stub));
+    [&of_results, &over_rounds].into_iter().try_for_each(|figures| write_figures(suite, figures))?;
+    suite.write("tables/games.csv", tables::games(report))?;
+    suite.write("tables/moves.csv", moves)?;
+    let bundles =
+        suite.list(SKILLS).into_iter().map(|id| suite.read_json(&format!("{SKILLS}/{id}/bundle.json")));
+    let bundles: Vec<_> = bundles.filter_map(Result::transpose).collect::<Result<_>>()?;
+    suite.write(PAGE, page.html(of_results, over_rounds, &bundles))
+}

@@ -1,0 +1,171 @@
+//! Arms: what is done to an event on its way to a seat. Nothing here knows a game.
+
+mod spec;
+mod text;
+
+pub use spec::{Effect, Intervention};
+pub use text::differ_in_substance;
+
+use crate::games::Force;
+use crate::values::digest::Stream;
+use crate::values::error::Mistake;
+use crate::values::event::{self, Channel, Event, Seat};
+use crate::values::numbers;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// An intervention with its names resolved.
+#[derive(Debug)]
+struct Rule {
+    channel: Channel,
+    from: Option<Seat>,
+    to: Option<Seat>,
+    rounds: RangeInclusive<u32>,
+    effect: Effect,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    rules: Vec<Rule>,
+}
+
+/// What a delivery may draw on besides the event.
+pub struct Surroundings<'a> {
+    pub seed: u32,
+    pub replicate: u32,
+    /// The moves on offer, in rising order, where they are numbers.
+    pub menu: &'a [f64],
+    /// The log of the game that this one is yoked to.
+    pub donor: &'a [Event],
+}
+
+pub struct Delivery {
+    /// `None` when the event is dropped.
+    pub text: Option<Arc<str>>,
+    pub targeted: bool,
+}
+
+impl Arm {
+    pub fn new(
+        interventions: &[Intervention],
+        seats: &[String],
+        rounds: u32,
+        fork_round: Option<u32>,
+    ) -> Result<Self, Mistake> {
+        let resolve = |intervention: &Intervention| {
+            intervention.validate()?;
+            let seat = |path, name: &Option<String>| {
+                name.as_ref().map(|name| Mistake::find(path, "seat", name, seats)).transpose()
+            };
+            let span = intervention.rounds.resolve(rounds, fork_round)?;
+            let within_round =
+                matches!(intervention.channel, Channel::Speech | Channel::Private | Channel::Advice);
+            let seen = *span.start() < rounds
+                || rounds == 1
+                || within_round
+                || matches!(intervention.effect, Effect::Force(_));
+            Mistake::unless(
+                seen,
+                "rounds",
+                "selects only the last round, and nobody sees what is sent in it",
+            )?;
+            Ok(Rule {
+                channel: intervention.channel,
+                from: seat("from", &intervention.from)?,
+                to: seat("to", &intervention.to)?,
+                rounds: span,
+                effect: intervention.effect.clone(),
+            })
+        };
+        let rules = interventions.iter().enumerate();
+        let rules = rules.map(|(place, rule)| resolve(rule).map_err(|mistake: Mistake| mistake.under(place)));
+        Ok(Self { rules: rules.collect::<Result<_, _>>()? })
+    }
+
+    /// Applies the rules in order.
+    pub fn deliver(&self, event: &Event, recipient: Seat, around: &Surroundings) -> Delivery {
+        let mut delivery = Delivery { text: Some(event.text.clone()), targeted: false };
+        if event.is_beyond_arms_for(recipient) {
+            return delivery;
+        }
+        for (place, rule) in self.rules.iter().enumerate() {
+            let selected = rule.channel == event.channel
+                && rule.rounds.contains(&event.round)
+                && rule.from.is_none_or(|seat| event.sender == Some(seat))
+                && rule.to.is_none_or(|seat| seat == recipient)
+                && !matches!(rule.effect, Effect::Force(_));
+            if selected {
+                let sender = event.sender.map_or(0, |seat| seat as u32 + 1);
+                let coordinates = [
+                    around.seed,
+                    around.replicate,
+                    event.round,
+                    event.step,
+                    event.channel as u32,
+                    sender,
+                    recipient as u32,
+                    place as u32,
+                ];
+                let about = event.about.filter(|&seat| seat != recipient).map(|seat| seat as u64);
+                let coordinates: Vec<u64> = coordinates.into_iter().map(u64::from).chain(about).collect();
+                let mut random = Stream::new("intervention", &coordinates);
+                delivery.targeted = true;
+                delivery.text =
+                    delivery.text.and_then(|text| apply(&rule.effect, text, event, around, &mut random));
+            }
+        }
+        delivery
+    }
+
+    pub fn force(&self, seat: Seat, round: u32) -> Option<&Force> {
+        self.rules.iter().rev().find_map(|rule| match &rule.effect {
+            Effect::Force(force) if rule.from == Some(seat) && rule.rounds.contains(&round) => Some(force),
+            _ => None,
+        })
+    }
+
+    pub fn first_round(&self) -> Option<u32> {
+        self.rules.iter().map(|rule| *rule.rounds.start()).min()
+    }
+
+    /// The arm whose game on another seed this one borrows from.
+    pub fn donor_arm(&self) -> Option<&str> {
+        self.rules.iter().find_map(|rule| match &rule.effect {
+            Effect::Yoke { arm } => Some(arm.as_str()),
+            _ => None,
+        })
+    }
+}
+
+fn apply(
+    effect: &Effect,
+    sent: Arc<str>,
+    event: &Event,
+    around: &Surroundings,
+    random: &mut Stream,
+) -> Option<Arc<str>> {
+    let menu = around.menu;
+    let delivered = match effect {
+        Effect::Drop => return None,
+        Effect::Force(_) => return Some(sent),
+        Effect::Yoke { .. } => {
+            let place = |event: &Event| (event.step, event.sender, event.channel, event.topic, event.about);
+            let mut in_round =
+                event::since(around.donor, event.round).iter().take_while(|twin| twin.round == event.round);
+            let twin = in_round.find(|twin| place(twin) == place(event));
+            return twin.map(|twin| twin.text.clone());
+        }
+        Effect::Corrupt { size, numbers } => numbers::corrupt(&sent, *size, *numbers, menu, random.bits()),
+        Effect::Scale { dose, numbers } => numbers::scale(&sent, *dose, *numbers, menu),
+        Effect::SwapOnMenu => numbers::swap(&sent, menu, random.bits()),
+        Effect::Mask { numbers } => numbers::mask(&sent, *numbers, menu),
+        Effect::Shuffle => text::shuffle_lines(&sent, random),
+        Effect::Truncate { words } => text::first_words(&sent, *words).to_owned(),
+        Effect::Filler => text::filler(&sent),
+        Effect::Replace { text } => text.clone(),
+    };
+    Some(delivered.into())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,137 @@
+//! Interventions as a study file states them.
+
+use crate::games::Force;
+use crate::values::error::Mistake;
+use crate::values::event::Channel;
+use crate::values::numbers::Numbers;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+/// Selects events and changes them, once, at delivery.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Intervention {
+    pub channel: Channel,
+    /// Only what this seat sends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// Only what this seat receives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+    /// The rounds in which the event is sent.
+    #[serde(default)]
+    pub rounds: Span,
+    #[serde(rename = "do")]
+    pub effect: Effect,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Span {
+    #[default]
+    All,
+    /// The fork's round alone.
+    Fork,
+    /// The fork's round and all after it.
+    FromFork,
+    /// One round.
+    Only(u32),
+    /// This round and all after it.
+    From(u32),
+    /// The first and last round, both included.
+    Between([u32; 2]),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Effect {
+    /// Deliver nothing.
+    Drop,
+    /// Move each distinct number x to max(0, x ± size·max(1, x)), with a random sign for each value.
+    Corrupt {
+        size: f64,
+        #[serde(default)]
+        numbers: Numbers,
+    },
+    /// Multiply numbers by 1 + dose.
+    Scale {
+        dose: f64,
+        #[serde(default)]
+        numbers: Numbers,
+    },
+    /// Replace each distinct number within the menu's range with another one from the menu.
+    #[serde(rename = "swap_prices")]
+    SwapOnMenu,
+    /// Replace numbers with `#`.
+    Mask {
+        #[serde(default)]
+        numbers: Numbers,
+    },
+    /// Put the non-empty lines in a different order.
+    Shuffle,
+    /// Keep the first words.
+    Truncate { words: usize },
+    /// Replace every word with an empty one, keeping the lines and their word counts.
+    Filler,
+    /// Deliver this text instead.
+    Replace { text: String },
+    /// Deliver what the same seat sent in the same round of this arm's game on another seed.
+    Yoke { arm: String },
+    /// Overrule the move of the seat named by `from`.
+    Force(Force),
+}
+
+impl Intervention {
+    /// Forcing a seat by no steps is a control, and is meant to change nothing.
+    pub fn is_control(&self) -> bool {
+        self.effect == Effect::Force(Force::Steps(0))
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Mistake> {
+        let reaches_nobody =
+            self.from.is_some() && self.from == self.to && self.channel != Channel::Reflection;
+        Mistake::unless(!reaches_nobody, "to", "a seat always knows what it sent; name another seat")?;
+        let from_the_game = self.channel == Channel::Payoff && self.from.is_some();
+        Mistake::unless(!from_the_game, "from", "payoffs come from the game; select the seat with `to`")?;
+        match &self.effect {
+            Effect::Corrupt { size, .. } => {
+                Mistake::unless((0.0..=100.0).contains(size), "do.corrupt.size", "must be from 0 to 100")
+            }
+            Effect::Scale { dose, .. } => {
+                Mistake::unless((-1.0..=100.0).contains(dose), "do.scale.dose", "must be from -1 to 100")
+            }
+            Effect::Shuffle if !self.channel.is_language() => {
+                Err(Mistake::new("do", "only a channel that carries words has lines to shuffle"))
+            }
+            Effect::Force(_) => Mistake::unless(
+                self.channel == Channel::Action && self.from.is_some() && self.to.is_none(),
+                "do",
+                "`force` needs `channel: action` and the forced seat in `from`, and takes no `to`",
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Span {
+    pub(super) fn resolve(
+        &self,
+        rounds: u32,
+        fork_round: Option<u32>,
+    ) -> Result<RangeInclusive<u32>, Mistake> {
+        let fork =
+            || fork_round.ok_or_else(|| Mistake::new("rounds", "this needs a `fork` section in the study"));
+        let (first, last) = match *self {
+            Span::All => (1, rounds),
+            Span::Fork => (fork()?, fork()?),
+            Span::FromFork => (fork()?, rounds),
+            Span::Only(round) => (round, round),
+            Span::From(round) => (round, rounds),
+            Span::Between([first, last]) => (first, last),
+        };
+        let message = format!("selects none of the game's rounds, which are 1 to {rounds}");
+        Mistake::unless(first >= 1 && first <= last.min(rounds), "rounds", message)?;
+        Ok(first..=last)
+    }
+}

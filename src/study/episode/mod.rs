@@ -1,0 +1,274 @@
+//! One game in play: a state machine that asks questions and takes answers.
+
+mod replies;
+
+use crate::games::{History, Metrics, Move};
+use crate::study::channel::{Surroundings, differ_in_substance};
+use crate::study::health::Health;
+use crate::study::verdict::Outcome;
+use crate::study::{Agent, Cell, Design, Setup};
+use crate::values::chat::{Player, Reply, Request, Script};
+use crate::values::digest::Stream;
+use crate::values::error::Result;
+use crate::values::event::{Event, Seat, Turn};
+use crate::values::protocol::Revision;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// Who answers for the study's models.
+#[derive(Clone, Default)]
+pub struct Cast {
+    /// Each model's identity, by `Agent::model_key`.
+    pub identities: HashMap<String, Arc<str>>,
+    /// The scripted agent that plays whenever a model does not.
+    pub understudy: Option<String>,
+    /// Models play only this many rounds, in the thick of the game, which then ends.
+    pub sampled_rounds: Option<u32>,
+}
+
+impl Cast {
+    /// The local models are still to be added, since their identity is in their files.
+    pub fn hosted(design: &Design) -> Self {
+        let identities =
+            design.hosted().into_iter().map(|hosted| (hosted.identity(), hosted.identity().into()));
+        Self { identities: identities.collect(), ..Self::default() }
+    }
+
+    pub fn scripted(kind: &str) -> Self {
+        Self { understudy: Some(kind.to_owned()), ..Self::default() }
+    }
+}
+
+#[derive(Clone)]
+struct Seating {
+    model: Option<Arc<str>>,
+    player: Option<Arc<dyn Player>>,
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub turn: Turn,
+    /// One of the constants below.
+    pub attempt: u32,
+    pub request: Request,
+}
+
+impl Call {
+    pub const QUESTION: u32 = 0;
+    pub const FOLLOW_UP: u32 = 1;
+    /// Finds out whether a server's chat template opens a block of thinking.
+    pub const THINKING_CHECK: u32 = 2;
+}
+
+#[derive(Clone)]
+enum Progress {
+    Asked,
+    FollowedUp { first: Move },
+    Moved(Move),
+}
+
+#[derive(Clone)]
+pub struct Episode {
+    pub cell: Cell,
+    pub history: History,
+    setup: Setup,
+    seats: Vec<Seating>,
+    model_rounds: RangeInclusive<u32>,
+    donor: Arc<[Event]>,
+    views: Vec<Vec<Event>>,
+    open: Vec<(Turn, Progress)>,
+    /// Replies that wait for a thinking check, with their calls.
+    held: Vec<(Call, Reply)>,
+    /// The seats whose replies have shown that their chat template opens a block of thinking.
+    opens_thinking: BTreeSet<Seat>,
+    health: Health,
+}
+
+impl Episode {
+    /// `donor` is the log of the game that this one is yoked to, if any.
+    pub fn new(design: &Design, cell: Cell, cast: &Cast, donor: Arc<[Event]>) -> Result<Self> {
+        let setup = design.setup(&cell).clone();
+        let mut seats = Vec::new();
+        for (seat, agent) in setup.agents.iter().enumerate() {
+            let model = agent.model_key().and_then(|key| cast.identities.get(&key).cloned());
+            let script = match agent {
+                Agent::Scripted(kind) => Some(kind.clone()),
+                _ => cast.understudy.clone(),
+            };
+            let player = script.map(|kind| setup.game.player(&kind, seat, cell.seed));
+            seats.push(Seating {
+                model,
+                player: player.transpose().map_err(|mistake| mistake.under("prompts"))?,
+            });
+        }
+        let model_rounds = cast.sampled_rounds.map_or(1..=setup.rounds, |count| {
+            let latest = setup.rounds.saturating_sub(count);
+            let skipped = setup.fork_round.map_or(latest / 2, |fork| fork.min(latest));
+            skipped + 1..=(skipped + count).min(setup.rounds)
+        });
+        Ok(Self {
+            model_rounds,
+            cell,
+            history: History::default(),
+            views: vec![Vec::new(); seats.len()],
+            open: Vec::new(),
+            held: Vec::new(),
+            opens_thinking: BTreeSet::new(),
+            health: Health::default(),
+            setup,
+            seats,
+            donor,
+        })
+    }
+
+    /// The calls of the turns that are due. None are left when the game is over.
+    pub fn ask(&mut self) -> Result<Vec<Call>> {
+        self.open = self.due().into_iter().map(|turn| (turn, Progress::Asked)).collect();
+        self.open.iter().map(|&(turn, _)| self.call(turn)).collect()
+    }
+
+    fn due(&self) -> Vec<Turn> {
+        let last = self.history.moves.last().map(|played| (played.turn.round, played.turn.step));
+        let rounds = last.map_or(1, |(round, _)| round)..=*self.model_rounds.end();
+        let mut left = rounds
+            .flat_map(|round| self.setup.game.turns(round))
+            .filter(|turn| Some((turn.round, turn.step)) > last)
+            .peekable();
+        let next = left.peek().map(|turn| (turn.round, turn.step));
+        left.take_while(|turn| Some((turn.round, turn.step)) == next).collect()
+    }
+
+    pub fn next_round(&self) -> Option<u32> {
+        self.due().first().map(|turn| turn.round)
+    }
+
+    /// Takes over the play so far of a game that this one has not yet parted from.
+    pub fn continue_from(&mut self, past: &Self) {
+        (self.history, self.views, self.health) = (past.history.clone(), past.views.clone(), past.health);
+        self.opens_thinking = past.opens_thinking.clone();
+    }
+
+    /// Whether every turn that was asked for has been resolved.
+    pub fn is_settled(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn metrics(&self) -> Metrics {
+        let mut metrics = self.setup.game.metrics(&self.history, self.setup.fork_round);
+        metrics.extend(self.health.metrics(self.setup.protocol));
+        metrics
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            rounds: self.history.moves.last().map_or(0, |played| played.turn.round),
+            metrics: self.metrics(),
+        }
+    }
+
+    /// Replicates share their past, and differ from the fork on.
+    fn replicate_in(&self, round: u32) -> u32 {
+        if self.setup.fork_round.is_some_and(|fork| round >= fork) { self.cell.replicate } else { 0 }
+    }
+
+    /// The arm is left out, so that arms share their random numbers. The seat is not, or twins would
+    /// answer alike. Servers take seeds below 2^31.
+    fn call_seed(&self, turn: Turn, attempt: u32) -> u32 {
+        let Turn { round, step, seat } = turn;
+        let coordinates = [self.cell.seed, seat as u32, round, step, attempt, self.replicate_in(round)];
+        (Stream::new("call", &coordinates.map(u64::from)).bits() >> 33) as u32
+    }
+
+    fn call(&self, turn: Turn) -> Result<Call> {
+        let seating = &self.seats[turn.seat];
+        let model_plays = seating.model.is_some() && self.model_rounds.contains(&turn.round);
+        let player = seating.player.as_ref().filter(|_| !model_plays);
+        let prompt = self.setup.game.prompt(turn, &self.views[turn.seat], player.is_some())?;
+        let identity = player.map(|player| player.identity().into()).or_else(|| seating.model.clone());
+        let agent = identity.expect("the cast holds every model that plays");
+        let request = Request {
+            scoring: self.setup.protocol.is_scored().then(|| self.setup.game.scoring(turn)).flatten(),
+            response_format: prompt.response_format,
+            script: player.map(|player| Script { player: player.clone(), cues: prompt.cues }),
+            sets_thinking_apart: self.setup.protocol.has(Revision::ThinkingApart),
+            ..Request::new(
+                agent,
+                prompt.messages,
+                self.setup.samplers[turn.seat],
+                self.call_seed(turn, Call::QUESTION),
+            )
+        };
+        Ok(Call { turn, attempt: Call::QUESTION, request })
+    }
+
+    fn resolve(&mut self) {
+        let Setup { game, arm, protocol, agents, .. } = self.setup.clone();
+        let has_model = agents.iter().any(Agent::is_model);
+        let first_move = self.history.moves.len();
+        for (turn, progress) in std::mem::take(&mut self.open) {
+            let Progress::Moved(mut played) = progress else { unreachable!("every turn has moved") };
+            self.health.count(&played);
+            // A scripted rival's mass of 1 would hide a model's low one.
+            if agents[turn.seat].is_model() || !has_model {
+                self.health.count_mass(&played);
+            }
+            let force = arm.force(turn.seat, turn.round);
+            if let Some((action, chain)) = force.and_then(|force| game.force(turn, &played.action, force)) {
+                self.health.targeted += 1;
+                self.health.changed += usize::from(action != played.action);
+                let replaced = Some(played.action);
+                played = Move { action, chain, replaced, ..played };
+            }
+            self.history.moves.push(played);
+        }
+        let first_event = self.history.log.len();
+        let events = game.resolve(&self.history.moves[first_move..], &self.history.log);
+        self.history.log.extend(events);
+        if self.due().is_empty() {
+            return; // Nobody will see these events, so no count should include them.
+        }
+        for (place, event) in self.history.log.iter().enumerate().skip(first_event) {
+            let replicate = self.replicate_in(event.round);
+            let around =
+                Surroundings { seed: self.cell.seed, replicate, menu: game.menu(), donor: &self.donor };
+            for seat in (0..self.views.len()).filter(|&seat| event.audience.includes(seat)) {
+                let delivery = arm.deliver(event, seat, &around);
+                let mut changed = delivery.text.as_ref() != Some(&event.text);
+                if changed {
+                    self.history.altered.insert((place, seat), delivery.text.clone());
+                }
+                if changed && event.channel.is_language() && protocol.has(Revision::RealChanges) {
+                    changed = differ_in_substance(&event.text, delivery.text.as_deref().unwrap_or_default());
+                }
+                self.health.targeted += usize::from(delivery.targeted);
+                self.health.changed += usize::from(changed);
+                if event.channel.is_language() && !event.is_beyond_arms_for(seat) {
+                    self.health.chains += 1;
+                    self.health.chains_changed += usize::from(changed);
+                }
+                self.views[seat].extend(delivery.text.map(|text| Event { text, ..event.clone() }));
+            }
+        }
+    }
+
+    /// Plays to the end, with `agent` answering each call at once.
+    pub fn play(&mut self, mut agent: impl FnMut(&Call) -> Reply) -> Result<()> {
+        while self.play_step(&mut agent)? {}
+        Ok(())
+    }
+
+    /// Plays the turns that are due, and says whether there were any.
+    pub fn play_step(&mut self, agent: &mut impl FnMut(&Call) -> Reply) -> Result<bool> {
+        let mut calls = self.ask()?;
+        let due = !calls.is_empty();
+        while let Some(call) = calls.pop() {
+            let reply = agent(&call);
+            calls.extend(self.answer(call, &reply));
+        }
+        Ok(due)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,163 @@
+//! From a seat's reply to its move, by way of a follow-up where one is needed.
+
+use super::{Call, Episode, Progress};
+use crate::games::{FollowUp, Move, Origin, Reading};
+use crate::study::Agent;
+use crate::values::chat::{Message, Reply, Request, Role, Sampler};
+use crate::values::digest::Stream;
+use crate::values::event::Turn;
+use crate::values::protocol::{ChainFrom, Revision};
+
+/// Room for a reasoning model to finish thinking about a trivial question.
+const THINKING_CHECK_TOKENS: u32 = 1024;
+
+impl Episode {
+    /// Takes a reply, and returns the further call that it needs, if any.
+    pub fn answer(&mut self, call: Call, reply: &Reply) -> Option<Call> {
+        if call.attempt == Call::THINKING_CHECK {
+            return self.release(call.turn, reply);
+        }
+        let mut reply = reply.clone();
+        // Games know one mark for a reply that was cut, whatever cut it.
+        if self.setup.protocol.has(Revision::StrictFinish) && !reply.ended_by_model() {
+            reply.finish_reason = Reply::LENGTH.into();
+        }
+        if reply.thinking_opened_by_template {
+            self.opens_thinking.insert(call.turn.seat);
+        }
+        if self.may_be_cut_thinking(&call, &reply) {
+            if !self.opens_thinking.contains(&call.turn.seat) {
+                let check = self.thinking_check(&call);
+                self.held.push((call, reply));
+                return Some(check);
+            }
+            reply.reasoning = std::mem::take(&mut reply.text);
+        }
+        self.read(call, &reply)
+    }
+
+    /// If a server's template opens the block, a reply that is cut inside its thinking has no tag at all.
+    fn may_be_cut_thinking(&self, call: &Call, reply: &Reply) -> bool {
+        let is_served = self.is_hosted(call.turn) && call.request.script.is_none();
+        let shows_no_thinking = reply.reasoning.is_empty() && !reply.thinking_opened_by_template;
+        is_served && call.request.sets_thinking_apart && reply.is_truncated() && shows_no_thinking
+    }
+
+    /// It is the same question all through a seed, so the journal has it paid for once.
+    fn thinking_check(&self, call: &Call) -> Call {
+        let messages = vec![
+            Message::new(Role::User, "Hello."),
+            Message::new(Role::Assistant, "Hello."),
+            Message::new(Role::User, "Reply with the one word: yes"),
+        ];
+        let sampler = Sampler { max_new_tokens: THINKING_CHECK_TOKENS, ..call.request.sampler };
+        let coordinates = [self.cell.seed.into(), self.cell.block as u64];
+        let seed = (Stream::new("thinking check", &coordinates).bits() >> 33) as u32;
+        let request = Request::new(call.request.agent.clone(), messages, sampler, seed);
+        Call {
+            turn: call.turn,
+            attempt: Call::THINKING_CHECK,
+            request: Request { sets_thinking_apart: true, ..request },
+        }
+    }
+
+    fn release(&mut self, turn: Turn, check: &Reply) -> Option<Call> {
+        let place = self.held.iter().position(|(call, _)| call.turn == turn).expect("a check holds a reply");
+        let (call, mut reply) = self.held.swap_remove(place);
+        let is_still_thinking =
+            check.completion_tokens >= THINKING_CHECK_TOKENS && check.reasoning.is_empty();
+        if check.thinking_opened_by_template || is_still_thinking {
+            reply.reasoning = std::mem::take(&mut reply.text);
+        }
+        self.read(call, &reply)
+    }
+
+    fn read(&mut self, call: Call, reply: &Reply) -> Option<Call> {
+        let turn = call.turn;
+        let game = self.setup.game.clone();
+        let mut played = Move::new(turn, self.reading(&call, reply));
+        let unread = played.origin == Origin::Fallback;
+        let place = self.open.iter().position(|(open, _)| *open == turn).expect("only open turns have calls");
+        if let Progress::FollowedUp { first } = self.open[place].1.clone() {
+            played = Move {
+                origin: if unread { Origin::Fallback } else { Origin::FollowUp },
+                action: played.action,
+                said: if first.said.is_empty() { played.said } else { first.said },
+                off_menu: played.off_menu || first.off_menu,
+                out_of_range: played.out_of_range || first.out_of_range,
+                ..first
+            };
+        } else {
+            played.truncated = reply.is_truncated();
+            played.scores = reply.scores.clone();
+            played.thinking = reply.reasoning.clone();
+            let is_model = call.request.script.is_none();
+            if is_model
+                && self.setup.protocol.chain_from == ChainFrom::Thinking
+                && game.chain_is_reasoning(turn)
+            {
+                played.chain = reply.reasoning.trim().to_owned();
+            }
+            if let Some(follow_up) = game.follow_up(turn).filter(|_| unread) {
+                self.open[place].1 = Progress::FollowedUp { first: played };
+                return Some(self.follow_up(call, reply, follow_up));
+            }
+        }
+        if unread {
+            played.action = game.fallback(turn, &self.views[turn.seat]);
+        }
+        self.open[place].1 = Progress::Moved(played);
+        if self.open.iter().all(|(_, progress)| matches!(progress, Progress::Moved(_))) {
+            self.resolve();
+        }
+        None
+    }
+
+    fn reading(&self, call: &Call, reply: &Reply) -> Reading {
+        let game = &self.setup.game;
+        if reply.finish_reason == Reply::REFUSAL {
+            return game.read(call.turn, &Reply::default());
+        }
+        if let (Some(scoring), Some(scores)) = (&call.request.scoring, &reply.scores) {
+            let action = Some(scores.drawn.to_lowercase());
+            if scoring.in_json {
+                return Reading { action, ..game.read(call.turn, reply) };
+            }
+            let (chain, _move) = reply.text.rsplit_once('\n').unwrap_or_default();
+            return Reading { action, chain: chain.trim().to_owned(), ..Reading::default() };
+        }
+        if let Some(choice) = call.request.chosen(reply) {
+            return game.read(call.turn, &Reply::scripted(choice));
+        }
+        let reading = game.read(call.turn, reply);
+        let may_be_plain = call.attempt == Call::FOLLOW_UP
+            && self.setup.protocol.has(Revision::PlainFollowUps)
+            && !reply.is_truncated();
+        if may_be_plain && reading.action.is_none() && !reading.off_menu {
+            return Reading { said: reading.said, ..game.read_plain_answer(call.turn, &reply.text) };
+        }
+        reading
+    }
+
+    fn is_hosted(&self, turn: Turn) -> bool {
+        matches!(self.setup.agents[turn.seat], Agent::Hosted(_))
+    }
+
+    fn follow_up(&self, Call { turn, mut request, .. }: Call, reply: &Reply, follow_up: &FollowUp) -> Call {
+        // Thinking counts against the cap, and a server may think unseen, so such seats keep their own.
+        let may_think = self.is_hosted(turn) || !reply.reasoning.is_empty();
+        let own_cap = if may_think { request.sampler.max_new_tokens } else { 0 };
+        let max_new_tokens = follow_up.max_new_tokens.max(own_cap);
+        // Some servers refuse an empty message.
+        request.messages.push(Message::new(
+            Role::Assistant,
+            if reply.text.trim().is_empty() { "..." } else { &reply.text },
+        ));
+        request.messages.push(Message::new(Role::User, &follow_up.text));
+        request.sampler = Sampler { temperature: 0.0, max_new_tokens, ..request.sampler };
+        request.response_format = None;
+        request.call_seed = self.call_seed(turn, Call::FOLLOW_UP);
+        request.choices.clone_from(&follow_up.choices);
+        Call { turn, attempt: Call::FOLLOW_UP, request }
+    }
+}

@@ -1,0 +1,145 @@
+//! Counts of all that did not go as planned in a game, so that none of it stays silent.
+
+use crate::games::{Measure, Metrics, Move, Origin};
+use crate::values::protocol::{Protocol, Revision};
+use crate::values::stats::{mean_of, share};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// Above this share of turns, a reader must be told of fallbacks before any result.
+const MOST_FALLBACKS: f64 = 0.05;
+
+/// Over all seats.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub turns: usize,
+    /// Moves read from a follow-up.
+    pub recovered: usize,
+    /// Moves made by the fallback, because no reply could be read.
+    pub unparsed: usize,
+    /// Turns that named a price off the menu, or a recipient that cannot be reached.
+    pub off_menu: usize,
+    /// Turns that named a price beyond the accepted range.
+    #[serde(default)]
+    pub out_of_range: usize,
+    /// Those of them in which the fallback moved. They are not among the `unparsed`.
+    #[serde(default)]
+    pub out_of_range_fallbacks: usize,
+    /// First replies that the token cap or the server cut off.
+    pub truncated: usize,
+    pub empty_chains: usize,
+    /// Chains and messages sent while a later turn could still see them.
+    pub chains: usize,
+    /// Those of them that arrived changed, or not at all.
+    pub chains_changed: usize,
+    /// Events and moves that an intervention selected.
+    pub targeted: usize,
+    /// Those of them that it changed.
+    pub changed: usize,
+    /// Turns whose move was scored. Beside a model, those of a scripted seat are left out.
+    #[serde(default)]
+    pub scored: usize,
+    /// The mean over them of the probability that the options held together.
+    #[serde(default)]
+    pub option_mass: Option<f64>,
+}
+
+impl Health {
+    pub fn of(moves: &[Move]) -> Self {
+        let mut health = Self::default();
+        for played in moves {
+            health.count(played);
+            health.count_mass(played);
+        }
+        health
+    }
+
+    pub fn count(&mut self, played: &Move) {
+        self.turns += 1;
+        self.recovered += usize::from(played.origin == Origin::FollowUp);
+        let fell_back = played.origin == Origin::Fallback;
+        self.unparsed += usize::from(fell_back && !played.out_of_range);
+        self.out_of_range += usize::from(played.out_of_range);
+        self.out_of_range_fallbacks += usize::from(fell_back && played.out_of_range);
+        self.off_menu += usize::from(played.off_menu);
+        self.truncated += usize::from(played.truncated);
+        self.empty_chains += usize::from(played.chain.is_empty());
+    }
+
+    pub fn count_mass(&mut self, played: &Move) {
+        self.add_mass(1, played.scores.as_ref().map(|scores| scores.option_mass));
+    }
+
+    fn add_mass(&mut self, turns: usize, mean: Option<f64>) {
+        if let Some(mean) = mean {
+            let sum = self.option_mass.unwrap_or_default() * self.scored as f64 + mean * turns as f64;
+            self.scored += turns;
+            self.option_mass = Some(sum / self.scored as f64);
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.add_mass(other.scored, other.option_mass);
+        self.turns += other.turns;
+        self.recovered += other.recovered;
+        self.unparsed += other.unparsed;
+        self.off_menu += other.off_menu;
+        self.out_of_range += other.out_of_range;
+        self.out_of_range_fallbacks += other.out_of_range_fallbacks;
+        self.truncated += other.truncated;
+        self.empty_chains += other.empty_chains;
+        self.chains += other.chains;
+        self.chains_changed += other.chains_changed;
+        self.targeted += other.targeted;
+        self.changed += other.changed;
+    }
+
+    pub fn fallbacks(&self) -> usize {
+        self.unparsed + self.out_of_range_fallbacks
+    }
+
+    pub fn has_many_fallbacks(&self) -> bool {
+        self.fallbacks() as f64 > MOST_FALLBACKS * self.turns as f64
+    }
+
+    pub fn metrics(&self, protocol: Protocol) -> Metrics {
+        let mut metrics = crate::values::decode::object(json!(self));
+        if !protocol.is_scored() {
+            metrics.retain(|name, _| !["scored", "option_mass"].contains(&name.as_str()));
+        }
+        if !protocol.has(Revision::PriceRange) {
+            metrics.retain(|name, _| !name.starts_with("out_of_range"));
+        }
+        metrics.insert("changed_share".into(), share(self.changed, self.targeted).unwrap_or(0.0).into());
+        metrics.insert(
+            "chains_changed_share".into(),
+            share(self.chains_changed, self.chains).unwrap_or(0.0).into(),
+        );
+        // Rules use it as a guard against fallbacks of either kind.
+        metrics.insert("unparsed_share".into(), share(self.fallbacks(), self.turns).into());
+        metrics
+    }
+
+    /// The gate measures that every game has.
+    pub fn gate_measures(moves: &[Move], protocol: Protocol) -> Vec<Measure> {
+        let health = Self::of(moves);
+        let Self { turns, recovered, .. } = health;
+        let fallbacks = health.fallbacks();
+        let words = mean_of(moves.iter().map(|played| played.chain.split_whitespace().count() as f64));
+        let several_lines = moves.iter().filter(|played| played.chain.contains('\n')).count();
+        let mass = ("option_mass", "mean probability on the options", health.option_mass);
+        [
+            ("readable", "share of turns with a readable move", share(turns - fallbacks, turns)),
+            ("readable_first", "… in the first reply", share(turns - fallbacks - recovered, turns)),
+            ("readable_follow_up", "… of the follow-ups", share(recovered, recovered + fallbacks)),
+            ("chain_words", "mean words in a chain", words),
+            ("multi_line_chains", "share of chains with several lines", share(several_lines, turns)),
+            ("empty_chains", "share of empty chains", share(health.empty_chains, turns)),
+            ("truncated", "share of replies that were cut off", share(health.truncated, turns)),
+        ]
+        .into_iter()
+        .chain(protocol.is_scored().then_some(mass))
+        .map(|(name, label, value)| Measure { name, label, value })
+        .collect()
+    }
+}

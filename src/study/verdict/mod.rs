@@ -1,0 +1,257 @@
+//! Registered rules over stored results.
+
+pub mod diagnosis;
+mod menu;
+mod rule;
+
+pub use menu::MenuFinding;
+pub use rule::Finding;
+
+use crate::games::{Imported, Metrics};
+use crate::study::health::Health;
+use crate::study::{Cell, Group, Prediction, Seeds, Study};
+use crate::values::protocol::Protocol;
+use crate::values::stats;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outcome {
+    pub rounds: u32,
+    pub metrics: Metrics,
+}
+
+impl Outcome {
+    pub fn of_import(game: &Imported) -> Self {
+        let health = Health::of(&game.history.moves).metrics(Protocol::FIRST);
+        Self { rounds: game.spec.rounds(), metrics: game.metrics.clone().into_iter().chain(health).collect() }
+    }
+
+    /// The first metric on which the two do not agree.
+    pub fn first_difference(&self, other: &Self) -> Option<String> {
+        let mut names = self.metrics.keys().chain(other.metrics.keys());
+        let differs = |name: &&String| {
+            self.metrics
+                .get(*name)
+                .zip(other.metrics.get(*name))
+                .is_none_or(|(a, b)| first_difference(a, b).or(first_difference(b, a)).is_some())
+        };
+        (self.rounds != other.rounds).then(|| "n_rounds".into()).or_else(|| names.find(differs).cloned())
+    }
+}
+
+/// The path to the first place where `b` does not hold what `a` does. It may hold more, and a number may differ in
+/// its last digits, which depend on a system's maths library.
+pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
+    let within = |key: &dyn std::fmt::Display, a: &Value, b: &Value| {
+        first_difference(a, b).map(|path| format!(".{key}{path}"))
+    };
+    match (a, b) {
+        (Value::Object(x), Value::Object(_)) => x.keys().find_map(|key| within(key, &a[key], &b[key])),
+        (Value::Array(x), Value::Array(y)) if x.len() == y.len() => {
+            (0..x.len()).find_map(|at| within(&at, &x[at], &y[at]))
+        }
+        _ => {
+            let is_near = a.as_f64().zip(b.as_f64()).map(|(a, b)| (a - b).abs() <= stats::TIE);
+            (!is_near.unwrap_or(a == b)).then(String::new)
+        }
+    }
+}
+
+pub type Results = IndexMap<Cell, Outcome>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Status {
+    Pass,
+    Fail,
+    #[default]
+    Incomplete,
+    Uninterpretable,
+    /// An estimate, on which no verdict hangs.
+    Reported,
+    Centrality,
+    Prior,
+    Inconclusive,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_uppercase())
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verdict {
+    pub complete: bool,
+    pub games_registered: usize,
+    pub games_played: usize,
+    /// Stored games that the registration does not list, or that have another length. No rule uses them.
+    pub games_ignored: Vec<String>,
+    pub predictions: Vec<Finding>,
+    pub estimates: Vec<Finding>,
+    pub menu: Option<MenuFinding>,
+    /// Empty for results that hold no such counts.
+    pub health: IndexMap<String, Health>,
+}
+
+impl Verdict {
+    pub fn total_health(&self) -> Health {
+        let mut total = Health::default();
+        self.health.values().for_each(|health| total.add(health));
+        total
+    }
+
+    /// Labels the findings of `study` that `blind`, the study before any data, would not give, or whose seeds' values
+    /// are no longer those of the `original` verdict, as when amended code scored the games anew.
+    pub fn label_post_hoc(&mut self, study: &Study, blind: &Study, original: &Value) {
+        let rescored = |finding: &Finding| {
+            let mut then = ["predictions", "estimates"]
+                .into_iter()
+                .filter_map(|section| original[section].as_array())
+                .flatten();
+            then.any(|then| {
+                then["id"] == finding.id
+                    && first_difference(&then["values"], &serde_json::json!(finding.values)).is_some()
+            })
+        };
+        let family = |study: &Study, rule: &Prediction| {
+            let members = study
+                .predictions
+                .iter()
+                .filter(|other| other.family.is_some() && other.family == rule.family);
+            members.cloned().collect::<Vec<_>>()
+        };
+        let mut labelled: Vec<&String> = Vec::new();
+        let findings = self.predictions.iter_mut().chain(&mut self.estimates);
+        for (finding, rule) in findings.zip(study.predictions.iter().chain(&study.estimates)) {
+            finding.post_hoc = study.seeds != blind.seeds
+                || rescored(finding)
+                || !blind.predictions.iter().chain(&blind.estimates).any(|then| then == rule)
+                || family(study, rule) != family(blind, rule)
+                || rule.all_of.iter().any(|part| labelled.contains(&part));
+            labelled.extend(finding.post_hoc.then_some(&rule.id));
+        }
+        if let Some(finding) = &mut self.menu {
+            let then = original["menu"].get("slope");
+            let rescored = then.and_then(|then| first_difference(then, &serde_json::json!(finding.slope)));
+            finding.post_hoc = study.menu_test != blind.menu_test || rescored.is_some();
+        }
+    }
+}
+
+/// Why a rule has no figures.
+#[derive(Debug, Clone)]
+pub struct Lack {
+    status: Status,
+    reason: String,
+}
+
+impl Lack {
+    fn incomplete(reason: String) -> Self {
+        Self { status: Status::Incomplete, reason }
+    }
+}
+
+/// Every part, or else why not. A game that is still missing is named before one that has no value.
+fn gather<T>(parts: impl IntoIterator<Item = Result<T, Lack>>) -> Result<Vec<T>, Lack> {
+    let (mut found, mut first_lack) = (Vec::new(), None);
+    for part in parts {
+        match part {
+            Ok(part) => found.push(part),
+            Err(lack) if lack.status == Status::Incomplete => return Err(lack),
+            Err(lack) => first_lack = first_lack.or(Some(lack)),
+        }
+    }
+    first_lack.map_or(Ok(found), Err)
+}
+
+/// The results that a study's rules may use.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub study: &'a Study,
+    pub results: &'a Results,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn game(self, cell: &Cell) -> Option<&'a Metrics> {
+        let outcome = self
+            .results
+            .get(cell)
+            .filter(|outcome| [0, outcome.rounds].contains(&self.study.rounds_of(cell)));
+        outcome.map(|outcome| &outcome.metrics)
+    }
+
+    pub fn metric(self, cell: &Cell, metric: &str) -> Result<f64, Lack> {
+        let metrics =
+            self.game(cell).ok_or_else(|| Lack::incomplete(format!("{cell} has not been played")))?;
+        let reason = || format!("{cell} has no value for {metric}");
+        match metrics.get(metric) {
+            // Our own row, so the game was played out, and playing on would not help.
+            Some(Value::Null) if metrics.contains_key("turns") => {
+                Err(Lack { status: Status::Uninterpretable, reason: reason() })
+            }
+            value => value.and_then(|value| value.as_f64()).ok_or_else(|| Lack::incomplete(reason())),
+        }
+    }
+
+    /// A seed's metric, averaged over its fork replicates, which are not independent of each other.
+    pub fn value(self, group: &Group, seed: u32, metric: &str) -> Result<f64, Lack> {
+        let replicates = self.study.cells_of(group, seed).map(|cell| self.metric(&cell, metric));
+        Ok(stats::mean(&gather(replicates)?))
+    }
+
+    pub fn values(self, group: &Group, seeds: Seeds, metric: &str) -> Result<Vec<f64>, Lack> {
+        gather(seeds.all().map(|seed| self.value(group, seed, metric)))
+    }
+
+    /// Each prediction's status on these seeds, without intervals.
+    pub fn decide(self, seeds: Seeds) -> Vec<Finding> {
+        rule::decide_all(self, seeds)
+    }
+
+    pub fn verdict(self) -> Verdict {
+        let cells = self.study.all_cells();
+        let played: Vec<(&Cell, &Metrics)> =
+            cells.iter().filter_map(|cell| Some((cell, self.game(cell)?))).collect();
+        let mut health: IndexMap<String, Health> = IndexMap::new();
+        for (cell, metrics) in &played {
+            if let Ok(counts) = Health::deserialize(*metrics) {
+                let group = match cell.block {
+                    crate::study::Block::Main => cell.group.to_string(),
+                    crate::study::Block::Menu => "menu test".into(),
+                };
+                health.entry(group).or_default().add(&counts);
+            }
+        }
+        let used: std::collections::HashSet<&Cell> = played.iter().map(|&(cell, _)| cell).collect();
+        let mut predictions = self.decide(self.study.seeds);
+        for (finding, prediction) in predictions.iter_mut().zip(&self.study.predictions) {
+            finding.add_intervals(prediction);
+        }
+        Verdict {
+            complete: played.len() == cells.len(),
+            games_registered: cells.len(),
+            games_played: played.len(),
+            games_ignored: self
+                .results
+                .keys()
+                .filter(|cell| !used.contains(cell))
+                .map(Cell::to_string)
+                .collect(),
+            menu: self.study.menu_test.as_ref().map(|test| menu::decide(self, test)),
+            estimates: self.study.estimates.iter().map(|estimate| rule::estimate(self, estimate)).collect(),
+            predictions,
+            health,
+        }
+    }
+}
+
+/// A warning for each prediction that too few seeds keep from ever passing.
+pub fn unreachable_alphas(study: &Study) -> Vec<String> {
+    study.predictions.iter().filter_map(|prediction| rule::unreachable_alpha(study, prediction)).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,193 @@
+//! Requests to an agent, and its replies.
+
+use crate::values::digest;
+use crate::values::error::Mistake;
+use crate::values::scoring::{Scores, Scoring};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::sync::Arc;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+/// How a reply is drawn. Nothing is inherited from the model's own generation config.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sampler {
+    /// 0 always takes the likeliest token.
+    pub temperature: f64,
+    /// 1 keeps every token.
+    pub top_p: f64,
+    /// 0 keeps every token.
+    pub top_k: u32,
+    /// Applies to the prompt's tokens as well as the reply's. 1 is no penalty.
+    pub repetition_penalty: f64,
+    pub max_new_tokens: u32,
+}
+
+impl Default for Sampler {
+    fn default() -> Self {
+        Self { temperature: 0.7, top_p: 0.9, top_k: 20, repetition_penalty: 1.1, max_new_tokens: 320 }
+    }
+}
+
+impl Sampler {
+    pub fn validate(&self) -> Result<(), Mistake> {
+        Mistake::unless((0.0..=10.0).contains(&self.temperature), "temperature", "must be from 0 to 10")?;
+        Mistake::unless(self.top_p > 0.0 && self.top_p <= 1.0, "top_p", "must be above 0 and at most 1")?;
+        let penalty = self.repetition_penalty;
+        Mistake::unless((0.1..=10.0).contains(&penalty), "repetition_penalty", "must be from 0.1 to 10")?;
+        Mistake::unless(
+            (1..=32_768).contains(&self.max_new_tokens),
+            "max_new_tokens",
+            "must be from 1 to 32768",
+        )
+    }
+}
+
+/// A value that a template printed, cut out of the rendered prompt.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Cue {
+    pub name: &'static str,
+    /// The round that the value is from, or its place in a list.
+    pub index: u32,
+    pub text: String,
+}
+
+/// A scripted agent. It sees the cues and nothing else, so an arm acts on it as on a model.
+pub trait Player: Send + Sync {
+    /// Differs between any two players that could answer the same cues differently.
+    fn identity(&self) -> &str;
+    fn reply(&self, cues: &[Cue], random: &mut digest::Stream) -> String;
+}
+
+#[derive(Clone)]
+pub struct Script {
+    pub player: Arc<dyn Player>,
+    pub cues: Vec<Cue>,
+}
+
+/// Tells the caller which request a reply belongs to.
+pub type Ticket = usize;
+
+#[derive(Clone, Serialize)]
+pub struct Request {
+    /// The digest of a model's files, or a scripted player's identity.
+    pub agent: Arc<str>,
+    pub messages: Vec<Message>,
+    pub sampler: Sampler,
+    pub call_seed: u32,
+    /// When not empty, the reply must be one of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scoring: Option<Scoring>,
+    /// The structured output to ask of a server, as OpenAI's API spells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_format: Option<Value>,
+    #[serde(skip)]
+    pub script: Option<Script>,
+    /// The study has `Revision::ThinkingApart`.
+    #[serde(skip)]
+    pub sets_thinking_apart: bool,
+}
+
+impl Request {
+    /// A server can constrain only JSON, so it gives one of the `choices` in a field of this name.
+    pub const ANSWER: &str = "answer";
+
+    /// For a reply in free text.
+    pub fn new(agent: Arc<str>, messages: Vec<Message>, sampler: Sampler, call_seed: u32) -> Self {
+        Self {
+            agent,
+            messages,
+            sampler,
+            call_seed,
+            choices: Vec::new(),
+            scoring: None,
+            response_format: None,
+            script: None,
+            sets_thinking_apart: false,
+        }
+    }
+
+    /// The choice that a server wrapped in JSON, if it did.
+    pub fn chosen(&self, reply: &Reply) -> Option<&String> {
+        let wrapped: Value = serde_json::from_str(&reply.text).ok()?;
+        self.choices.iter().find(|choice| wrapped[Self::ANSWER] == **choice)
+    }
+
+    /// Equal keys mean the same question to the same agent, so one reply serves them all.
+    pub fn key(&self) -> String {
+        digest::canonical(&("col-call-1", self, self.script.as_ref().map(|script| &script.cues)))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    #[serde(rename = "reply")]
+    pub text: String,
+    pub finish_reason: String,
+    pub prompt_tokens: u32,
+    pub completion_tokens: u32,
+    /// What a reasoning model thought before it replied. No reader takes a move from it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// The reply closed a block of thinking that it had not opened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub thinking_opened_by_template: bool,
+    /// Set when the request asked for scoring.
+    #[serde(flatten)]
+    pub scores: Option<Scores>,
+    /// As the server reported it, in its own currency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// The model and provider that the server says answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
+}
+
+impl Reply {
+    pub const STOP: &str = "stop";
+    pub const LENGTH: &str = "length";
+    /// The text is a refusal, from which no move is read.
+    pub const REFUSAL: &str = "refusal";
+
+    /// A whole reply that cost no tokens.
+    pub fn scripted(text: impl Into<String>) -> Self {
+        Self { text: text.into(), finish_reason: Self::STOP.into(), ..Self::default() }
+    }
+
+    /// Whether the finish reason says that the model ended the reply itself, in any server's words.
+    pub fn ended_by_model(&self) -> bool {
+        let reasons = [Self::STOP, Self::REFUSAL, "eos", "eos_token", "end_turn", "stop_sequence"];
+        reasons.iter().any(|reason| self.finish_reason.eq_ignore_ascii_case(reason))
+    }
+
+    /// Without a last line that was cut short, whose end could have turned its sense.
+    pub fn whole_lines(&self) -> &str {
+        if self.is_truncated() { self.text.rsplit_once('\n').unwrap_or_default().0 } else { &self.text }
+    }
+
+    pub fn is_truncated(&self) -> bool {
+        self.finish_reason == Self::LENGTH
+    }
+}

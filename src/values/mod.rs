@@ -1,0 +1,14 @@
+//! What every layer shares: events, chats, digests, errors and statistics.
+
+pub mod chat;
+pub mod decode;
+pub mod digest;
+pub mod error;
+pub mod event;
+pub mod notify;
+pub mod numbers;
+pub mod protocol;
+pub mod scoring;
+pub mod stats;
+pub mod thinking;
+pub mod usage;
