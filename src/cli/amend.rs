@@ -1,7 +1,8 @@
 //! `col amend`
 
 use super::console::Console;
-use super::plan::{self, StudyArgs};
+use super::target::StudyArgs;
+use crate::play::plan;
 use crate::report::publish;
 use crate::suite::{Amendment, Data, VERDICT_JSON};
 use crate::values::error::{Mistake, Result};
@@ -20,7 +21,7 @@ pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) ->
         "it was edited after it was written; restore it, and then amend",
     )?;
     let current = &stored.registration;
-    let (design, overrides) = plan::intended(current, args.target.given(), &args.overrides())?;
+    let (design, overrides) = plan::intended(current, args.target.target().given(), &args.overrides())?;
     let data = Data { calls: suite.journal(current)?.calls(), games: suite.results(current)?.len() };
     let mut amendment = Amendment::new(current, &design, overrides, reason.trim(), data)?;
     if design.study != current.study {

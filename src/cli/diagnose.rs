@@ -1,7 +1,7 @@
 //! `col diagnose`
 
 use super::console::Console;
-use super::plan::StudyArgs;
+use super::target::StudyArgs;
 use crate::play::diagnose::Simulation;
 use crate::report;
 use crate::study::Design;

@@ -1,7 +1,7 @@
 //! `col distill`
 
 use super::console::Console;
-use super::target::Target;
+use super::target::TargetFlags;
 use crate::games::split_steal::defence::{self, Defence, Thresholds};
 use crate::report::publish;
 use crate::report::{self, Report};
@@ -16,7 +16,7 @@ const ENDING: &str = "_game.json";
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: TargetFlags,
     /// The game to distil, as named in the suite's games folder [default: of those with cards, the most eventful]
     #[arg(long, value_name = "ID")]
     game: Option<String>,
@@ -31,7 +31,7 @@ pub struct Args {
 pub fn command(args: Args, stub: bool, console: &Console) -> Result<()> {
     let Args { target, game, min_signal_rounds, min_key_events } = args;
     let thresholds = Thresholds { min_signal_rounds, min_key_events };
-    let suite = target.or_study("split-or-steal").suite(stub)?;
+    let suite = target.target().or_study("split-or-steal").suite(stub)?;
     let report = Report::new(&suite, suite.require_registration()?)?;
     let imports = if let Origin::Imported(imports) = &report.stored.origin { &imports[..] } else { &[] };
     let (id, defence) = pick(&suite, imports, game.as_deref(), thresholds)?;

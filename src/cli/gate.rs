@@ -1,10 +1,10 @@
 //! `col gate`
 
 use super::console::Console;
-use super::plan::Plan;
 use super::progress::Progress;
 use crate::agents::Agents;
 use crate::play::gate;
+use crate::play::plan::Plan;
 use crate::report;
 use crate::study::Design;
 use crate::suite::GateResult;

@@ -1,9 +1,9 @@
 //! `col import`
 
 use super::console::Console;
-use super::source::read_text;
 use crate::games::story::Teller;
 use crate::games::{self, Imported};
+use crate::play::source::read_text;
 use crate::study::verdict::Outcome;
 use crate::suite::{Ledger, Suite};
 use crate::values::error::{Error, Result};

@@ -13,26 +13,24 @@ mod init;
 mod machine;
 mod merge;
 mod overrides;
-mod plan;
 mod probe;
 mod progress;
 mod register;
 mod report;
 mod run;
-mod source;
 mod target;
 mod values;
 mod verdict;
 mod verify;
 
+use crate::play::plan::Plan;
 use crate::study::builtin;
 use crate::values::error::Result;
 use clap::{Parser, Subcommand};
 use console::Console;
 use machine::MachineFlags;
-use plan::{Plan, StudyArgs};
 use std::process::ExitCode;
-use target::Target;
+use target::{StudyArgs, TargetFlags};
 
 /// Pre-registered causal experiments on LLM agents: does coordination travel through what they say?
 #[derive(Parser)]
@@ -97,11 +95,11 @@ enum Command {
         play: PlayArgs,
     },
     /// Evaluate the stored results under the stored rules; needs no model
-    Verdict(Target),
+    Verdict(TargetFlags),
     /// Write report.html, figures and tables; works during a run
     Report {
         #[command(flatten)]
-        target: Target,
+        target: TargetFlags,
         #[command(flatten)]
         traces: report::Traces,
     },
@@ -162,7 +160,19 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
-    let plan = |args: &PlayArgs| Plan::new(&args.study, &args.machine.clone().into(), stub, console);
+    let plan = |PlayArgs { study, machine }: &PlayArgs| -> Result<Plan> {
+        let plan = Plan::new(
+            &study.target.target(),
+            study.overrides(),
+            &machine.clone().into(),
+            stub,
+            &console.notify(),
+        )?;
+        if plan.stub {
+            console.note(crate::report::STUB_NOTICE);
+        }
+        Ok(plan)
+    };
     match command {
         Command::Check => check::command(console),
         Command::Gate(args) => gate::command(&plan(&args)?, console),

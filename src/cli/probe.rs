@@ -1,8 +1,8 @@
 //! `col probe`
 
 use super::console::Console;
-use super::plan::Plan;
 use super::progress::Progress;
+use crate::play::plan::Plan;
 use crate::play::probe::{self, Forecast};
 use crate::report::duration;
 use crate::values::error::{Error, RESUMES, Result};

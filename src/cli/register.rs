@@ -1,9 +1,9 @@
 //! `col register`
 
 use super::console::Console;
-use super::plan::Plan;
 use crate::agents::http::parse_url;
 use crate::engine::Pin;
+use crate::play::plan::Plan;
 use crate::report;
 use crate::study::verdict;
 use crate::suite::timestamp::{self, Token};

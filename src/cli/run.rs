@@ -1,10 +1,10 @@
 //! `col run`
 
 use super::console::Console;
-use super::plan::Plan;
 use super::progress::Progress;
 use crate::agents::Agents;
 use crate::play::gate;
+use crate::play::plan::Plan;
 use crate::play::probe;
 use crate::play::runner::{self, Observer};
 use crate::play::training;

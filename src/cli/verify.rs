@@ -2,7 +2,7 @@
 
 use super::console::Console;
 use super::machine::LocalFlags;
-use super::target::Target;
+use super::target::TargetFlags;
 use crate::agents::Agents;
 use crate::agents::sources::Sources;
 use crate::audit::{self, Answer, Standing};
@@ -15,7 +15,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    target: TargetFlags,
     /// The root certificate, in PEM, under which the timestamp must have been signed
     #[arg(long, value_name = "FILE")]
     tsa_root: Option<PathBuf>,
@@ -40,7 +40,7 @@ pub fn command(args: &Args, stub: bool, console: &Console) -> Result<()> {
             let design = Design::new(registration.study.clone())?;
             let sources = Sources {
                 copy: args.model.clone(),
-                study_folder: args.target.source().folder(),
+                study_folder: args.target.target().source().folder(),
                 notify: console.notify(),
             };
             let open = |name: &str| sources.open(name, &registration.pins(name, &runs));

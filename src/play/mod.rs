@@ -3,6 +3,9 @@
 pub mod check;
 pub mod diagnose;
 pub mod gate;
+pub mod plan;
 pub mod probe;
 pub mod runner;
+pub mod source;
+pub mod target;
 pub mod training;

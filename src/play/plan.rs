@@ -1,43 +1,17 @@
 //! From a command line to the design that it means, held to the folder's registration.
 
-use super::console::Console;
-use super::overrides::OverrideFlags;
 use super::source::Source;
 use super::target::Target;
 use crate::agents::sources::Sources;
 use crate::agents::{Agents, Machine};
-use crate::report;
 use crate::study::{Agent, Design, Overrides, Study};
 use crate::suite::jsonl;
 use crate::suite::provenance;
 use crate::suite::{GateResult, Origin, Registration, Run, Stored, Suite, VERDICT_JSON, study_differences};
 use crate::values::error::{Error, Exit, Result};
+use crate::values::notify::Notify;
 use crate::values::protocol::{Answer, Revisions};
 use std::path::Path;
-
-#[derive(clap::Args)]
-pub struct StudyArgs {
-    #[command(flatten)]
-    pub target: Target,
-    #[command(flatten)]
-    overrides: OverrideFlags,
-}
-
-impl StudyArgs {
-    pub fn overrides(&self) -> Overrides {
-        self.overrides.clone().into()
-    }
-
-    /// A design to reason about. Nothing is played or stored, so it need not match any registration.
-    pub fn hypothetical(&self, stub: bool, console: &Console) -> Result<Design> {
-        let (design, notices) = match (self.target.given(), self.target.suite(stub)?.registration()?) {
-            (None, Some(stored)) => self.overrides().apply(stored.registration.study)?,
-            _ => self.overrides().apply(self.target.source().load()?.study)?,
-        };
-        notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
-        Ok(design)
-    }
-}
 
 /// A subfolder that was claimed for a run which never began is not left behind.
 impl Drop for Plan {
@@ -64,11 +38,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(args: &StudyArgs, machine: &Machine, stub: bool, console: &Console) -> Result<Self> {
-        let (target, source) = (&args.target, args.target.source());
+    pub fn new(
+        target: &Target,
+        overrides: Overrides,
+        machine: &Machine,
+        stub: bool,
+        notify: &Notify,
+    ) -> Result<Self> {
+        let source = target.source();
         let mut suite = target.folder(stub)?;
-        let mut sources = Sources { copy: None, study_folder: source.folder(), notify: console.notify() };
-        let mut overrides = Overrides { served_by: machine.servers.provider()?, ..args.overrides() };
+        let mut sources = Sources { copy: None, study_folder: source.folder(), notify: notify.clone() };
+        let mut overrides = Overrides { served_by: machine.servers.provider()?, ..overrides };
         let (mut stored, mut cautions, mut is_new_run) = (suite.registration()?, Vec::new(), false);
         let design = if let Some(stored) = &stored {
             if stored.registration.models.len() == 1 && overrides.served_by.is_none() {
@@ -83,17 +63,17 @@ impl Plan {
                 && parsed.study.answer == Answer::Scored
                 && overrides.answer.is_none()
             {
-                console.note("note: a server's answers cannot be scored, so they are read as text");
+                notify("note: a server's answers cannot be scored, so they are read as text");
                 overrides.answer = Some(Answer::Text);
             }
             let (design, notices) = overrides.apply(parsed.study)?;
-            notices.iter().for_each(|notice| console.note(&format!("note: {notice}")));
+            notices.iter().for_each(|notice| notify(&format!("note: {notice}")));
             cautions = design.cautions();
             parsed
                 .warnings
                 .iter()
                 .chain(&cautions)
-                .for_each(|warning| console.note(&format!("warning: {warning}")));
+                .for_each(|warning| notify(&format!("warning: {warning}")));
             if parsed.foreign {
                 let unfinished =
                     target.runs_in(&suite).into_iter().find_map(|run| resumable(run, &design.study, stub));
@@ -102,7 +82,7 @@ impl Plan {
                     None => (target.new_run_in(&suite)?, None),
                 };
                 is_new_run = stored.is_none();
-                console.note(&format!(
+                notify(&format!(
                     "{} {}",
                     if is_new_run { "this run is in" } else { "resuming" },
                     suite.folder().display()
@@ -111,9 +91,6 @@ impl Plan {
             design
         };
         let stub = stored.as_ref().map_or(stub, |stored| stored.registration.stub);
-        if stub {
-            console.note(report::STUB_NOTICE);
-        }
         Ok(Self {
             design,
             suite,
