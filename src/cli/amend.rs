@@ -2,7 +2,7 @@
 
 use super::console::Console;
 use super::target::StudyArgs;
-use crate::play::plan;
+use crate::play::{diagnose, plan};
 use crate::report::publish;
 use crate::suite::{Amendment, Data, VERDICT_JSON};
 use crate::values::error::{Mistake, Result};
@@ -25,7 +25,7 @@ pub fn command(args: &StudyArgs, reason: &str, stub: bool, console: &Console) ->
     let data = Data { calls: suite.journal(current)?.calls(), games: suite.results(current)?.len() };
     let mut amendment = Amendment::new(current, &design, overrides, reason.trim(), data)?;
     if design.study != current.study {
-        amendment.diagnosis = super::diagnose::to_register(&design, console)?;
+        amendment.diagnosis = diagnose::to_register(&design, &console.notify())?;
     }
     suite.amend(current, &amendment)?;
     if suite.path(VERDICT_JSON).exists() {

@@ -80,12 +80,9 @@ impl Console {
         self.result(&json, &if stub { format!("{STUB_NOTICE}\n\n{text}") } else { text.to_owned() });
     }
 
-    /// Within `work`, a first signal only makes `carry_on` fail, so that results can be written first.
-    pub fn interruptible<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.abrupt.store(false, Ordering::SeqCst);
-        let outcome = work();
-        self.abrupt.store(true, Ordering::SeqCst);
-        outcome
+    /// While signals are deferred, a first one only makes `carry_on` fail.
+    pub fn defer_signals(&self, deferred: bool) {
+        self.abrupt.store(!deferred, Ordering::SeqCst);
     }
 
     pub fn carry_on(&self) -> Result<()> {

@@ -17,6 +17,7 @@ mod probe;
 mod progress;
 mod register;
 mod report;
+mod reporter;
 mod run;
 mod target;
 mod values;

@@ -24,11 +24,9 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
         "probing with up to {turns} turns, which are not stored as data; --sample-rounds sets their number"
     ));
     let mut progress = Progress::new(console, "probe", turns, "turns");
-    let forecast = console
-        .interruptible(|| probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress))
-        .map_err(|error| Error {
-            message: error.message.replace(RESUMES, "a probe starts anew each time"),
-            ..error
+    let forecast =
+        probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress).map_err(|error| {
+            Error { message: error.message.replace(RESUMES, "a probe starts anew each time"), ..error }
         })?;
     drop(progress);
     plan.suite.record(&plan.run_row("probe", &agents, None))?;

@@ -1,6 +1,7 @@
 //! Shows play as it goes: a bar on a terminal, plain lines in a log or a notebook.
 
 use super::console::Console;
+use crate::play::reporter;
 use crate::play::runner::Observer;
 use crate::report::duration;
 use crate::study::Cell;
@@ -34,11 +35,8 @@ impl<'a> Progress<'a> {
             .with_prefix(label)
             .with_finish(ProgressFinish::AndClear);
         let now = Instant::now();
+        console.defer_signals(true);
         Self { console, label, bar, unit, total, done: 0, live_since: (now, 0), live: false, last_line: now }
-    }
-
-    pub fn advance(&mut self) {
-        self.done += 1;
     }
 
     fn outlook(&self) -> String {
@@ -52,6 +50,18 @@ impl<'a> Progress<'a> {
             self.unit,
             duration(per_turn * self.total.saturating_sub(self.done) as f64)
         )
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.console.defer_signals(false);
+    }
+}
+
+impl reporter::Progress for Progress<'_> {
+    fn advance(&mut self) {
+        self.done += 1;
     }
 }
 

@@ -2,14 +2,12 @@
 
 use super::console::Console;
 use crate::agents::http::parse_url;
-use crate::engine::Pin;
 use crate::play::plan::Plan;
+use crate::play::run;
 use crate::report;
-use crate::study::verdict;
 use crate::suite::timestamp::{self, Token};
 use crate::suite::{PREREG_FORM, Registration, Suite, TIMESTAMP};
 use crate::values::error::{Error, Result};
-use indexmap::IndexMap;
 use serde_json::json;
 
 #[derive(clap::Args)]
@@ -32,7 +30,7 @@ pub fn command(plan: &Plan, extras: &Extras, console: &Console) -> Result<()> {
             let models = plan.design.models().into_iter().filter(|_| !plan.stub);
             let pins =
                 models.map(|name| plan.sources.pin(&name).map(|pin| (name, pin))).collect::<Result<_>>()?;
-            (register(plan, pins, console)?, "registered")
+            (run::register(plan, pins, console)?, "registered")
         }
     };
     let dated = extras
@@ -85,17 +83,7 @@ fn date(
     Ok(Token::read(&response, sha256).map_err(|cause| Error::reading(&path, cause))?.time())
 }
 
-pub fn register(plan: &Plan, models: IndexMap<String, Pin>, console: &Console) -> Result<Registration> {
-    for warning in verdict::unreachable_alphas(&plan.design.study) {
-        console.note(&format!("warning: {warning}"));
-    }
-    let diagnosis = super::diagnose::to_register(&plan.design, console)?;
-    let registration = plan.suite.register(Registration { models, diagnosis, ..plan.draft() })?;
-    write_form(&plan.suite)?;
-    Ok(registration)
-}
-
-fn write_form(suite: &Suite) -> Result<String> {
+pub fn write_form(suite: &Suite) -> Result<String> {
     let form = report::aspredicted(&suite.require_registration()?.first);
     suite.write(PREREG_FORM, &form)?;
     Ok(form)

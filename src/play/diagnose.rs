@@ -8,6 +8,7 @@ use crate::study::{Cell, Design, Group, Seeds};
 use crate::values::digest::Stream;
 use crate::values::error::{Error, Result};
 use crate::values::event::Event;
+use crate::values::notify::Notify;
 use crate::values::stats;
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -183,6 +184,16 @@ impl Games<'_> {
         }
         Ok(self.logs[&cell].clone())
     }
+}
+
+/// The diagnosis that a study asks to have in its registration.
+pub fn to_register(design: &Design, notify: &Notify) -> Result<Option<Diagnosis>> {
+    design.study.diagnosis.map(|settings| simulate(design, settings.replications, notify)).transpose()
+}
+
+pub fn simulate(design: &Design, replications: Option<u32>, notify: &Notify) -> Result<Diagnosis> {
+    let simulation = Simulation::new(design, replications)?;
+    simulation.run(|agent| notify(&format!("simulating {} studies with {agent}", simulation.replications)))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use crate::suite::provenance;
 use crate::suite::{GateCheck, GateResult, Sample};
 use crate::values::chat::Reply;
 use crate::values::digest;
-use crate::values::error::Result;
+use crate::values::error::{Error, Exit, Result};
 use crate::values::event::Turn;
 use indexmap::IndexMap;
 use serde_json::{Map, json};
@@ -169,4 +169,20 @@ pub fn run(
         criteria,
         samples: recorder.samples.into_values().take(SAMPLES).collect(),
     })
+}
+
+pub fn failure(result: &GateResult, design: &Design) -> Error {
+    let is_unreadable =
+        result.criteria.iter().any(|check| check.passed == Some(false) && check.name.starts_with("readable"));
+    let can_be_scored =
+        !design.study.protocol().is_scored() && !design.models().is_empty() && design.hosted().is_empty();
+    let first = if is_unreadable && can_be_scored {
+        "With --answer scored, each move is drawn from the model's probabilities for the options, so none is \
+         unreadable; a study that is already registered needs a new folder for it, with --out NEW. Or try"
+    } else {
+        "Try"
+    };
+    let advice =
+        "another model or prompt, or play all the same with `col run --override`, which the verdict records";
+    Error::new(Exit::GateFailed, format!("the gate failed on {}. {first} {advice}", result.failed()))
 }

@@ -5,6 +5,8 @@ pub mod diagnose;
 pub mod gate;
 pub mod plan;
 pub mod probe;
+pub mod reporter;
+pub mod run;
 pub mod runner;
 pub mod source;
 pub mod target;

@@ -106,6 +106,10 @@ impl Plan {
         })
     }
 
+    pub fn note(&self, text: &str) {
+        (self.sources.notify)(text);
+    }
+
     /// A registration of this plan, still without its models.
     pub fn draft(&self) -> Registration {
         let (overrides, cautions) = (self.overrides.clone(), self.cautions.clone());

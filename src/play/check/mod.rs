@@ -7,6 +7,8 @@ mod storage;
 use crate::games::pricing::price::Price;
 use crate::games::pricing::reader;
 use crate::study::{Study, builtin};
+use crate::values::error::{Error, Result};
+use crate::values::notify::Notify;
 use crate::values::stats;
 use serde::Serialize;
 use std::fmt::Debug;
@@ -27,15 +29,15 @@ impl Default for Instruments {
 /// What went wrong.
 struct Fault(String);
 
-impl From<crate::values::error::Error> for Fault {
-    fn from(error: crate::values::error::Error) -> Self {
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
         Self(error.message)
     }
 }
 
 impl From<crate::values::error::Mistake> for Fault {
     fn from(mistake: crate::values::error::Mistake) -> Self {
-        crate::values::error::Error::from(mistake).into()
+        Error::from(mistake).into()
     }
 }
 
@@ -53,6 +55,33 @@ pub struct Checked {
     pub name: &'static str,
     pub passed: bool,
     pub fault: Option<String>,
+}
+
+pub fn line(checked: &Checked) -> String {
+    match &checked.fault {
+        None => format!("ok    {}", checked.name),
+        Some(fault) => format!("FAIL  {}: {fault}", checked.name),
+    }
+}
+
+pub fn conclude(checks: &[Checked]) -> (String, Result<()>) {
+    let passed = checks.iter().filter(|checked| checked.passed).count();
+    let failure = Error::runtime(
+        "a check failed, so this build's numbers cannot be trusted; rebuild it from clean sources",
+    );
+    (
+        format!("{passed}/{} checks passed", checks.len()),
+        if passed == checks.len() { Ok(()) } else { Err(failure) },
+    )
+}
+
+/// The checks as a step of another command, naming only those that fail.
+pub fn require_all(notify: &Notify) -> Result<()> {
+    let checks = run(&Instruments::default());
+    checks.iter().filter(|checked| !checked.passed).for_each(|checked| notify(&line(checked)));
+    let (tally, outcome) = conclude(&checks);
+    notify(&tally);
+    outcome
 }
 
 pub fn run(instruments: &Instruments) -> Vec<Checked> {

@@ -1,0 +1,33 @@
+//! Puts a run's news into words.
+
+use super::console::Console;
+use super::{gate, progress, register};
+use crate::play::reporter::{News, Progress, Reporter};
+use crate::report::duration;
+use crate::suite::Suite;
+use crate::values::error::Result;
+
+impl Reporter for Console {
+    fn tell(&self, news: News) {
+        self.note(&match news {
+            News::Estimate { seconds, turns } => format!(
+                "estimated time on this CPU: roughly {} for all {turns} turns; `col probe` measures it properly. \
+                 Ctrl-C stops at any time, and the same command resumes",
+                duration(seconds)
+            ),
+            News::Gate { result, is_new } if is_new && result.blocks() => gate::describe(result),
+            News::Gate { result, .. } => gate::conclusion(result),
+            News::Played { new_calls, stored_calls, seconds } => {
+                format!("played: {new_calls} new calls in {}, and {stored_calls} from the journal", duration(seconds))
+            }
+        });
+    }
+
+    fn progress(&self, label: &'static str, total: u64, unit: &'static str) -> Box<dyn Progress + '_> {
+        Box::new(progress::Progress::new(self, label, total, unit))
+    }
+
+    fn registered(&self, suite: &Suite) -> Result<()> {
+        register::write_form(suite).map(drop)
+    }
+}

@@ -1,0 +1,180 @@
+//! A run: check, gate, register, and play what is missing.
+
+use super::plan::Plan;
+use super::reporter::{News, Progress, Reporter};
+use super::runner::{self, Observer};
+use super::{check, diagnose, gate, probe, training};
+use crate::agents::Agents;
+use crate::engine::Pin;
+use crate::study::episode::{Call, Episode};
+use crate::study::{Cell, Design, Shard, verdict};
+use crate::suite::{GateResult, Ledger, Lock, Registration, Run};
+use crate::values::chat::Reply;
+use crate::values::error::{Error, Result};
+use indexmap::IndexMap;
+use std::time::Instant;
+
+/// `overridden` goes on after a failed gate. Returns the folder's lock, or nothing if the shard has no games.
+pub fn run(
+    plan: &Plan,
+    shard: Option<Shard>,
+    overridden: bool,
+    reporter: &dyn Reporter,
+) -> Result<Option<Lock>> {
+    if let Some(shard) = shard.filter(|shard| shard.count > 1 && plan.registered.is_none()) {
+        let advice = "every shard needs a copy of one prereg.json in its folder, or they cannot be merged";
+        if shard.index > 1 {
+            return Err(Error::input(format!("--shard: {advice}. Make it with `col register`")));
+        }
+        plan.note(&format!("warning: {advice}. This one registers now"));
+    }
+    let cells = shard.map_or_else(|| plan.design.study.all_cells(), |shard| shard.cells(&plan.design));
+    if cells.is_empty() {
+        plan.note(
+            "this shard has no seeds, since there are more shards than seeds, or than pairs of yoked ones",
+        );
+        return Ok(None);
+    }
+    let lock = plan.suite.lock()?;
+    if plan.registered.is_none() {
+        plan.suite.require_no_data()?;
+    }
+    check::require_all(&plan.sources.notify)?;
+    let mut agents = plan.agents()?;
+    if agents.on_cpu {
+        announce_time(plan, &cells, &mut agents, reporter)?;
+    }
+    let mut run = Run { shard, ..plan.run_row("run", &agents, None) };
+    pass_gate(plan, &mut agents, &mut run, overridden, reporter)?;
+    let registration = match &plan.registered {
+        Some(registration) => registration.clone(),
+        None => {
+            let registration = register(plan, agents.pins.clone(), reporter)?;
+            plan.note(&format!("registered {}", plan.suite.path("prereg.json").display()));
+            registration
+        }
+    };
+    run.registration_sha256 = Some(registration.registration_sha256.clone());
+    // The verdict shows this time, and play starts only now, after the gate and the registration.
+    run.started_utc = crate::suite::provenance::now_utc();
+    plan.suite.record(&run)?;
+    if plan.design.is_trained() {
+        train(plan, &registration, cells, reporter)?;
+    } else {
+        play(plan, &registration, cells, &mut agents, reporter)?;
+    }
+    Ok(Some(lock))
+}
+
+pub fn register(plan: &Plan, models: IndexMap<String, Pin>, reporter: &dyn Reporter) -> Result<Registration> {
+    for warning in verdict::unreachable_alphas(&plan.design.study) {
+        plan.note(&format!("warning: {warning}"));
+    }
+    let diagnosis = diagnose::to_register(&plan.design, &plan.sources.notify)?;
+    let registration = plan.suite.register(Registration { models, diagnosis, ..plan.draft() })?;
+    reporter.registered(&plan.suite)?;
+    Ok(registration)
+}
+
+pub fn play_gate(
+    plan: &Plan,
+    pilot: &Design,
+    agents: &mut Agents,
+    reporter: &dyn Reporter,
+) -> Result<GateResult> {
+    let mut journal = plan.suite.pilot_journal()?;
+    let mut progress = reporter.progress("gate", pilot.workload().turns, "turns");
+    gate::run(pilot, agents, &mut journal, progress.as_mut())
+}
+
+fn announce_time(plan: &Plan, cells: &[Cell], agents: &mut Agents, reporter: &dyn Reporter) -> Result<()> {
+    let turns = plan.design.workload_of(cells).model_turns;
+    if let Some(seconds) = probe::rough_turn_seconds(&plan.design, agents)? {
+        reporter.tell(News::Estimate { seconds: seconds * turns as f64, turns });
+    }
+    Ok(())
+}
+
+/// Enters the gate's result in `run`, whether it is played now or stands from earlier.
+fn pass_gate(
+    plan: &Plan,
+    agents: &mut Agents,
+    run: &mut Run,
+    overridden: bool,
+    reporter: &dyn Reporter,
+) -> Result<()> {
+    let Some(settings) = &plan.design.study.gate else { return Ok(()) };
+    let pilot = gate::pilot(&plan.design, settings)?;
+    let subject = gate::subject(&pilot, agents);
+    let settled = plan.suite.runs()?.into_iter().find_map(|earlier| {
+        let gate = earlier.gate.filter(|gate| gate.subject == subject)?;
+        (!gate.blocks() || earlier.overridden).then_some((gate, true))
+    });
+    let (result, earlier) = match settled {
+        Some(settled) => settled,
+        None => (play_gate(plan, &pilot, agents, reporter)?, false),
+    };
+    let blocks = result.blocks();
+    reporter.tell(News::Gate { result: &result, is_new: !earlier });
+    run.overridden = blocks && (overridden || earlier);
+    run.gate = Some(result.clone());
+    if run.overridden {
+        plan.note("going on by --override; the verdict will say so");
+    } else if blocks {
+        plan.suite.record(run)?;
+        return Err(gate::failure(&result, &plan.design));
+    }
+    Ok(())
+}
+
+fn play(
+    plan: &Plan,
+    registration: &Registration,
+    cells: Vec<Cell>,
+    agents: &mut Agents,
+    reporter: &dyn Reporter,
+) -> Result<()> {
+    let design = &plan.design;
+    let mut journal = plan.suite.journal(registration)?;
+    let stored_calls = journal.calls();
+    let started = Instant::now();
+    let progress = reporter.progress("playing", design.workload_of(&cells).turns, "turns");
+    let mut watch = Watch { ledger: Ledger::open(&plan.suite, registration)?, progress };
+    let played = runner::play(design, design.study.seeds, cells, agents, &mut journal, &mut watch);
+    played.and(watch.ledger.save())?;
+    drop(watch);
+    let new_calls = journal.calls() - stored_calls;
+    reporter.tell(News::Played { new_calls, stored_calls, seconds: started.elapsed().as_secs_f64() });
+    Ok(())
+}
+
+fn train(plan: &Plan, registration: &Registration, cells: Vec<Cell>, reporter: &dyn Reporter) -> Result<()> {
+    let mut ledger = Ledger::open(&plan.suite, registration)?;
+    let missing: Vec<Cell> = cells.into_iter().filter(|cell| !ledger.has(cell)).collect();
+    let mut progress = reporter.progress("training", missing.len() as u64, "pairs");
+    let trained = training::train(&plan.design, &missing, |cell, outcome| {
+        ledger.add(cell, outcome)?;
+        progress.advance();
+        progress.carry_on()
+    });
+    trained.and(ledger.save())
+}
+
+struct Watch<'a> {
+    ledger: Ledger<'a>,
+    progress: Box<dyn Progress + 'a>,
+}
+
+impl Observer for Watch<'_> {
+    fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
+        self.progress.replied(cell, call, reply, fresh);
+    }
+
+    fn finished(&mut self, episode: &Episode) -> Result<()> {
+        self.ledger.add(&episode.cell, episode.outcome())
+    }
+
+    fn carry_on(&mut self) -> Result<()> {
+        self.progress.carry_on()
+    }
+}
