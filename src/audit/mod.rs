@@ -2,11 +2,13 @@
 
 pub mod archive;
 pub mod drift;
+mod evaluation;
 pub mod merge;
 mod recompute;
 mod replay;
 mod verdict;
 
+pub use evaluation::Evaluation;
 pub use recompute::recompute;
 
 use crate::engine::Pin;
@@ -75,7 +77,15 @@ struct Scanned {
     heads: Vec<String>,
 }
 
-pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize) -> Result<Audit> {
+/// Gives `verdict.json` and `verdict.md` as this build writes them.
+pub type Render = fn(&Evaluation) -> (Value, String);
+
+pub fn audit(
+    suite: &Suite,
+    roots: Option<&[CertificateDer]>,
+    sample_size: usize,
+    render: Render,
+) -> Result<Audit> {
     let mut stored = match suite.registration() {
         Ok(None) if suite.require_no_data().is_ok() => suite.require_registration()?,
         Ok(Some(stored)) => stored,
@@ -99,7 +109,7 @@ pub fn audit(suite: &Suite, roots: Option<&[CertificateDer]>, sample_size: usize
         answer("journal", scanned.and_then(|scanned| journal(suite, &stored, &scanned, &seen))),
         answer("runs", runs(suite, &stored, &seen)),
         answer("replay", replayed),
-        answer("verdict", verdict.and_then(|verdict| verdict::check(suite, stored, verdict))),
+        answer("verdict", verdict.and_then(|verdict| verdict::check(suite, stored, verdict, render))),
     ];
     Ok(Audit { answers, sample })
 }

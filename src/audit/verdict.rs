@@ -1,7 +1,7 @@
 //! Does the written verdict follow from the stored results and rules?
 
-use super::{Finding, failed, ok, unchecked};
-use crate::report::Report;
+use super::{Finding, Render, failed, ok, unchecked};
+use crate::audit::Evaluation;
 use crate::study::verdict::{Status, first_difference};
 use crate::suite::{
     AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, Stored, Suite, VERDICT_JSON, VERDICT_MD,
@@ -47,7 +47,7 @@ fn decided_rules_stand(written: &Value, now: &Value, found: &str, expected: &str
         && statuses(found).all(|rule| rule.1 == Status::Incomplete || current.contains(&rule))
 }
 
-pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Finding {
+pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>, render: Render) -> Finding {
     let Some(written) = written else {
         return match suite.read(VERDICT_MD)? {
             Some(_) if matches!(stored.origin, Origin::Python) => {
@@ -59,14 +59,14 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>) -> Fi
             None => unchecked("none has been written"),
         };
     };
-    let Ok(report) = Report::new(suite, stored) else {
+    let Ok(report) = Evaluation::new(suite, stored) else {
         return unchecked("it needs the files above to be whole");
     };
-    let now = report.json();
+    let (now, expected) = render(&report);
     let (seen, inputs) = (&written["inputs"], &now["inputs"]);
     let same_code = written["code_sha256"] == now["code_sha256"];
     let is_current = same_code && seen == inputs;
-    let (found, expected) = (suite.read(VERDICT_MD)?.unwrap_or_default(), report.markdown());
+    let found = suite.read(VERDICT_MD)?.unwrap_or_default();
     if is_current {
         if !found.lines().eq(expected.lines()) {
             let line = 1 + found

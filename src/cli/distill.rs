@@ -2,9 +2,10 @@
 
 use super::console::Console;
 use super::target::TargetFlags;
+use crate::audit::Evaluation;
 use crate::games::split_steal::defence::{self, Defence, Thresholds};
+use crate::report;
 use crate::report::publish;
-use crate::report::{self, Report};
 use crate::study::builtin;
 use crate::study::{self, Agent};
 use crate::suite::{GAMES, Import, Origin, SKILLS, Suite};
@@ -32,7 +33,7 @@ pub fn command(args: Args, stub: bool, console: &Console) -> Result<()> {
     let Args { target, game, min_signal_rounds, min_key_events } = args;
     let thresholds = Thresholds { min_signal_rounds, min_key_events };
     let suite = target.target().or_study("split-or-steal").suite(stub)?;
-    let report = Report::new(&suite, suite.require_registration()?)?;
+    let report = Evaluation::new(&suite, suite.require_registration()?)?;
     let imports = if let Origin::Imported(imports) = &report.stored.origin { &imports[..] } else { &[] };
     let (id, defence) = pick(&suite, imports, game.as_deref(), thresholds)?;
     let (bundle, folder) = (&defence.bundle, format!("{SKILLS}/{}", defence.run_id));

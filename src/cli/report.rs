@@ -1,7 +1,7 @@
 //! `col report`, and the end of every command that adds data.
 
 use super::console::Console;
-use crate::report::Report;
+use crate::audit::Evaluation;
 use crate::report::otlp::Exporter;
 use crate::report::publish;
 use crate::suite::{GAMES, PAGE, Suite, VERDICT_MD};
@@ -23,7 +23,7 @@ impl Traces {
 
 pub fn command(suite: &Suite, traces: &Traces, console: &Console) -> Result<()> {
     let exporter = traces.exporter()?;
-    let report = Report::new(suite, suite.require_registration()?)?;
+    let report = Evaluation::new(suite, suite.require_registration()?)?;
     publish::page(suite, &report, &console.notify())?;
     let paths =
         json!({"report": suite.path(PAGE), "figures": suite.path("figures"), "tables": suite.path("tables")});
@@ -45,7 +45,7 @@ pub fn conclude(suite: &Suite, exporter: Option<&Exporter>, console: &Console) -
     export(suite, &report, exporter, console)
 }
 
-fn export(suite: &Suite, report: &Report, exporter: Option<&Exporter>, console: &Console) -> Result<()> {
+fn export(suite: &Suite, report: &Evaluation, exporter: Option<&Exporter>, console: &Console) -> Result<()> {
     if let Some(exporter) = exporter {
         let calls = exporter.export(suite, &report.stored.registration, &report.runs)?;
         console.note(&format!("exported {calls} calls as traces"));

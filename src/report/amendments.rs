@@ -1,11 +1,11 @@
 //! What was changed after registering, and what the first rules give.
 
 use super::markdown::escape;
-use super::{Report, rules};
+use super::{Evaluation, rules};
 use crate::suite::Amendment;
 use serde_json::{Value, json};
 
-pub fn json(report: &Report) -> Value {
+pub fn json(report: &Evaluation) -> Value {
     let brief = |amendment: &Amendment| {
         let Amendment { amended_utc, reason, changes, data, .. } = amendment;
         json!({
@@ -19,7 +19,7 @@ pub fn json(report: &Report) -> Value {
     report.stored.amendments.iter().map(brief).collect()
 }
 
-pub fn section(report: &Report) -> Vec<String> {
+pub fn section(report: &Evaluation) -> Vec<String> {
     let entry = |(amendment, number): (&Amendment, u32)| {
         let timing = amendment.timing();
         let changes: String =

@@ -1,6 +1,6 @@
 //! The verdict's table of all that did not go as planned.
 
-use super::Report;
+use super::Evaluation;
 use super::markdown::{Table, escape, figure};
 use crate::study::channel::Effect;
 use crate::study::health::Health;
@@ -44,7 +44,7 @@ fn columns(total: &Health) -> Vec<Column> {
     columns
 }
 
-pub fn section(report: &Report) -> Vec<String> {
+pub fn section(report: &Evaluation) -> Vec<String> {
     if report.verdict.health.is_empty() {
         return Vec::new();
     }
@@ -58,7 +58,7 @@ pub fn section(report: &Report) -> Vec<String> {
 }
 
 /// A forced step is cut short at the menu's edge, and a forced price may be the one that was chosen anyway.
-fn forced_sizes(report: &Report) -> String {
+fn forced_sizes(report: &Evaluation) -> String {
     let study = report.study();
     let mut lines = String::new();
     for group in study.groups() {

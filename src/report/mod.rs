@@ -4,9 +4,9 @@ mod amendments;
 mod aspredicted;
 mod cards;
 mod diagnosis;
-mod evaluation;
 pub mod figure;
 mod health;
+mod json;
 mod markdown;
 pub mod otlp;
 pub mod page;
@@ -21,8 +21,8 @@ mod warnings;
 pub use aspredicted::aspredicted;
 pub use cards::cards;
 pub use diagnosis::diagnosis;
-pub use evaluation::Report;
 
+use crate::audit::Evaluation;
 use crate::suite::GateResult;
 use markdown::Table;
 

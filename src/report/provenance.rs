@@ -1,7 +1,7 @@
 //! What was registered, what played it, and whether they match.
 
 use super::markdown::{Table, escape, figure};
-use super::{Report, gate_table, setup};
+use super::{Evaluation, gate_table, setup};
 use crate::study::Agent;
 use crate::suite::provenance;
 use crate::suite::{GateResult, Origin, Run};
@@ -9,26 +9,26 @@ use crate::values::chat::Sampler;
 use crate::values::digest::short;
 use crate::values::usage::Usage;
 
-pub fn played(report: &Report) -> impl Iterator<Item = &Run> {
+pub fn played(report: &Evaluation) -> impl Iterator<Item = &Run> {
     report.runs.iter().filter(|run| run.registration_sha256.is_some())
 }
 
 /// The gate that let the games be played, or else the last one.
-pub fn gate(report: &Report) -> Option<&GateResult> {
+pub fn gate(report: &Evaluation) -> Option<&GateResult> {
     played(report)
         .find_map(|run| run.gate.as_ref())
         .or_else(|| report.runs.iter().rev().find_map(|run| run.gate.as_ref()))
 }
 
 /// By a local model's name, or a hosted one's identity. Scripted agents use nothing.
-pub fn usage(report: &Report) -> impl Iterator<Item = (&str, &Usage)> {
+pub fn usage(report: &Evaluation) -> impl Iterator<Item = (&str, &Usage)> {
     report.journal.usage.iter().filter(|(agent, _)| !agent.starts_with("scripted:")).map(|(agent, usage)| {
         let local = report.runs.iter().flat_map(|run| &run.models).find(|(_, pin)| pin.identity() == *agent);
         (local.map_or(agent, |(name, _)| name).as_str(), usage)
     })
 }
 
-fn usage_table(report: &Report) -> Option<String> {
+fn usage_table(report: &Evaluation) -> Option<String> {
     let mut table =
         Table::new(["Model", "Calls", "Prompt tokens", "Reply tokens", "Reported cost", "Served by"]);
     for (name, usage) in usage(report) {
@@ -48,7 +48,7 @@ fn usage_table(report: &Report) -> Option<String> {
         .map(|_| format!("What the study's own calls used, without gates and probes:\n\n{table}"))
 }
 
-pub fn section(report: &Report) -> Vec<String> {
+pub fn section(report: &Evaluation) -> Vec<String> {
     if let Origin::Imported(imports) = &report.stored.origin {
         let lines = imports.iter().map(|import| {
             format!(
@@ -77,7 +77,7 @@ pub fn section(report: &Report) -> Vec<String> {
     parts
 }
 
-fn facts(report: &Report) -> Vec<String> {
+fn facts(report: &Evaluation) -> Vec<String> {
     let (registration, study) = (&report.stored.first, report.study());
     let (name, time) = (escape(&registration.name), escape(&registration.registered_utc));
     let seeds = format!("- {}", setup::seeds(study));
@@ -143,7 +143,7 @@ fn facts(report: &Report) -> Vec<String> {
     facts
 }
 
-fn code_table(report: &Report) -> String {
+fn code_table(report: &Evaluation) -> String {
     let stored = &report.stored;
     let mut table = Table::new(["Step", "Time (UTC)", "Code SHA-256", "As registered", "Device or server"]);
     let mut add = |step: String, time: &str, code: &String, amendments: usize, device: String| {

@@ -3,14 +3,14 @@
 use crate::audit::archive::{Archive, GAMES_AT_ONCE, Played};
 use crate::audit::drift::Drift;
 use crate::report::figure::{self, Figure, Sketch};
-use crate::report::{Report, page, tables, without_figures};
+use crate::report::{Evaluation, page, tables, without_figures};
 use crate::suite::{GAMES, ORIGINALS, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};
 use crate::values::error::Result;
 use crate::values::notify::Notify;
 use rayon::prelude::*;
 
-pub fn verdict(suite: &Suite) -> Result<Report> {
-    let mut report = Report::new(suite, suite.require_registration()?)?;
+pub fn verdict(suite: &Suite) -> Result<Evaluation> {
+    let mut report = Evaluation::new(suite, suite.require_registration()?)?;
     // A damaged verdict is simply written again.
     let earlier = suite.read_json(VERDICT_JSON).ok().flatten().filter(|earlier| earlier["complete"] == true);
     let now = report.json();
@@ -23,7 +23,7 @@ pub fn verdict(suite: &Suite) -> Result<Report> {
         // Its figures are about to be drawn anew, so it must not point to them.
         suite.write(ORIGINALS[1], without_figures(&suite.read(VERDICT_MD)?.unwrap_or_default()))?;
         suite.write_json(ORIGINALS[0], &earlier)?;
-        report = Report::new(suite, report.stored)?;
+        report = Evaluation::new(suite, report.stored)?;
     }
     write_figures(suite, &figure::of_results(&report))?;
     suite.write(VERDICT_MD, report.markdown())?;
@@ -36,7 +36,7 @@ fn write_figures(suite: &Suite, figures: &[Figure]) -> Result<()> {
 }
 
 /// It works on a run in progress too.
-pub fn page(suite: &Suite, report: &Report, notify: &Notify) -> Result<()> {
+pub fn page(suite: &Suite, report: &Evaluation, notify: &Notify) -> Result<()> {
     let stub = report.stored.registration.stub;
     let (drift, mut page) = (Drift::new(suite, stub, notify)?, page::Page::new(report));
     let (mut sketches, mut moves) = (Vec::new(), tables::moves_header());

@@ -1,12 +1,12 @@
 //! The predictions, their figures and their outcomes.
 
-use super::Report;
+use super::Evaluation;
 use super::markdown::{Table, escape, figure, interval, p_value, signed};
 use crate::study::verdict::{self, Finding, Verdict};
 use crate::study::{Direction, Prediction, Study, Test};
 use indexmap::IndexMap;
 
-fn findings(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {
+fn findings(report: &Evaluation) -> impl Iterator<Item = (&Prediction, &Finding)> {
     report.study().predictions.iter().zip(&report.verdict.predictions)
 }
 
@@ -31,7 +31,7 @@ pub fn outcomes(study: &Study, verdict: &Verdict) -> Option<String> {
     (menu.is_some() || !verdict.predictions.is_empty()).then(|| table.to_string())
 }
 
-pub fn section(report: &Report) -> Vec<String> {
+pub fn section(report: &Evaluation) -> Vec<String> {
     if report.verdict.predictions.is_empty() {
         return Vec::new();
     }
@@ -76,7 +76,7 @@ pub fn section(report: &Report) -> Vec<String> {
     ]
 }
 
-pub fn estimates(report: &Report) -> Vec<String> {
+pub fn estimates(report: &Evaluation) -> Vec<String> {
     if report.verdict.estimates.is_empty() {
         return Vec::new();
     }

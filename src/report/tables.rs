@@ -1,6 +1,6 @@
 //! Tidy CSV tables: a row for each game, and a row for each move.
 
-use super::Report;
+use super::Evaluation;
 use crate::audit::archive::Played;
 use crate::games::Move;
 use crate::study::{Block, Cell};
@@ -63,7 +63,7 @@ fn place(cell: &Cell, stub: bool) -> [Value; 6] {
     ]
 }
 
-pub fn games(report: &Report) -> Vec<u8> {
+pub fn games(report: &Evaluation) -> Vec<u8> {
     let metrics = report.results.values().flat_map(|outcome| &outcome.metrics);
     let names: IndexSet<&str> = metrics
         .filter(|(_, value)| !value.is_array() && !value.is_object())

@@ -1,7 +1,7 @@
 //! `verdict.md`
 
 use super::markdown::{Table, escape, figure, interval};
-use super::{Report, amendments, health, provenance, rules};
+use super::{Evaluation, amendments, health, provenance, rules};
 use crate::study::{Condition, Group};
 use crate::suite::Origin;
 use crate::values::stats;
@@ -10,7 +10,7 @@ use serde_json::json;
 /// A longer per-seed table would bury the rest.
 const SEEDS_SHOWN: u32 = 60;
 
-impl Report {
+impl Evaluation {
     /// The warnings and each rule's outcome.
     fn summary(&self) -> String {
         let warnings = self.warnings().into_iter().map(|warning| format!("> **{}**", escape(&warning)));

@@ -1,7 +1,7 @@
 //! What a reader must know before any result.
 
 use super::provenance::{gate, played, usage};
-use super::{Report, STUB_NOTICE};
+use super::{Evaluation, STUB_NOTICE};
 use crate::study::health::Health;
 use crate::study::verdict::Verdict;
 use crate::suite::Origin;
@@ -24,7 +24,7 @@ const MOST_FALLBACKS_IN_A_GAME: f64 = 0.25;
 /// An arm that changes less than this share of what it selects is mostly the untouched game.
 const LEAST_CHANGED: f64 = 0.5;
 
-pub fn all(report: &Report) -> Vec<String> {
+pub fn all(report: &Evaluation) -> Vec<String> {
     let registration = &report.stored.registration;
     let Verdict { games_played, games_registered, games_ignored, complete, .. } = &report.verdict;
     let ignored = games_ignored.first().map(|first| {
@@ -58,7 +58,7 @@ pub fn all(report: &Report) -> Vec<String> {
     status.into_iter().flatten().chain(provenance(report)).chain(cautions).chain(data(report)).collect()
 }
 
-fn missing(report: &Report) -> String {
+fn missing(report: &Evaluation) -> String {
     const SHOWN: usize = 12;
     let unplayed =
         report.study().all_cells().into_iter().filter(|cell| report.evidence().game(cell).is_none());
@@ -68,7 +68,7 @@ fn missing(report: &Report) -> String {
     format!("Games are missing for seeds {}{more}.", listed.join(", "))
 }
 
-fn provenance(report: &Report) -> impl Iterator<Item = String> {
+fn provenance(report: &Evaluation) -> impl Iterator<Item = String> {
     let stored = &report.stored;
     let failed_advisory = gate(report).is_some_and(|gate| gate.advisory && !gate.passed);
     let dtypes: Vec<&String> = played(report).filter_map(|run| Some(&run.hardware.as_ref()?.dtype)).collect();
@@ -99,7 +99,7 @@ fn provenance(report: &Report) -> impl Iterator<Item = String> {
 }
 
 /// Told of the whole study, or else of the arms and the games that have many.
-fn fallbacks(report: &Report) -> Vec<String> {
+fn fallbacks(report: &Evaluation) -> Vec<String> {
     let tell = |place: &dyn std::fmt::Display, health: &Health| {
         let cause = match (health.unparsed, health.out_of_range_fallbacks) {
             (_, 0) => "no reply could be read as an allowed move".into(),
@@ -130,14 +130,14 @@ fn fallbacks(report: &Report) -> Vec<String> {
 }
 
 /// What `tell` says of the whole study, or else of single arms.
-fn of_all_or_arms(report: &Report, tell: impl Fn(&str, &Health) -> Option<String>) -> Vec<String> {
+fn of_all_or_arms(report: &Evaluation, tell: impl Fn(&str, &Health) -> Option<String>) -> Vec<String> {
     match tell("the whole study", &report.verdict.total_health()) {
         Some(warning) => vec![warning],
         None => report.verdict.health.iter().filter_map(|(arm, health)| tell(arm, health)).collect(),
     }
 }
 
-fn low_option_mass(report: &Report) -> Vec<String> {
+fn low_option_mass(report: &Evaluation) -> Vec<String> {
     of_all_or_arms(report, |place, health| {
         let percent = 100.0 * health.option_mass.filter(|&mass| mass < LEAST_OPTION_MASS)?;
         Some(format!(
@@ -147,7 +147,7 @@ fn low_option_mass(report: &Report) -> Vec<String> {
     })
 }
 
-fn empty_chains(report: &Report) -> Vec<String> {
+fn empty_chains(report: &Evaluation) -> Vec<String> {
     let tell = |place: &str, health: &Health| {
         let share = health.empty_chains as f64 / health.turns as f64;
         let advice = match report.study().chain_from {
@@ -168,7 +168,7 @@ fn empty_chains(report: &Report) -> Vec<String> {
 }
 
 /// The token cap is the study's own doing, and the health table has it.
-fn cut_by_server(report: &Report) -> Vec<String> {
+fn cut_by_server(report: &Evaluation) -> Vec<String> {
     let mut counts = BTreeMap::new();
     if report.study().protocol().has(Revision::StrictFinish) {
         for reply in report.journal.replies().filter(|reply| !reply.ended_by_model() && !reply.is_truncated())
@@ -187,7 +187,7 @@ fn cut_by_server(report: &Report) -> Vec<String> {
     counts.into_iter().map(tell).collect()
 }
 
-fn data(report: &Report) -> Vec<String> {
+fn data(report: &Evaluation) -> Vec<String> {
     let (verdict, mut warnings, total) = (&report.verdict, Vec::new(), report.verdict.total_health());
     let recovered = total.recovered as f64 / total.turns as f64;
     warnings.extend((recovered > MOST_FOLLOW_UPS).then(|| {

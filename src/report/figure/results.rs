@@ -2,7 +2,7 @@
 
 use super::Figure;
 use super::plot::{Pen, Plot, span};
-use crate::report::{Report, rules};
+use crate::report::{Evaluation, rules};
 use crate::study::verdict::Finding;
 use crate::study::{Group, Prediction};
 use crate::values::stats;
@@ -13,13 +13,13 @@ const MOST_SEEDS: usize = 60;
 const MOST_GROUPS: usize = 40;
 const SEED: Pen = Pen { opacity: 0.35, ..Pen::FAINT };
 
-pub fn of_results(report: &Report) -> Vec<Figure> {
+pub fn of_results(report: &Evaluation) -> Vec<Figure> {
     let figures = [effects(report), paired_seeds(report), dose_response(report), menu_test(report)];
     let drawn = figures.into_iter().filter(|figure| !figure.panels.is_empty());
     drawn.map(|figure| Figure { stub: report.stored.registration.stub, ..figure }).collect()
 }
 
-fn measured(report: &Report) -> impl Iterator<Item = (&Prediction, &Finding)> {
+fn measured(report: &Evaluation) -> impl Iterator<Item = (&Prediction, &Finding)> {
     let (study, verdict) = (report.study(), &report.verdict);
     let findings = study
         .predictions
@@ -41,7 +41,7 @@ fn draw_mean(plot: &mut Plot, values: &[f64], at: impl Fn(f64) -> [f64; 2]) {
     plot.dot(at(stats::mean(values)), 4.0, Pen::nth(0));
 }
 
-fn effects(report: &Report) -> Figure {
+fn effects(report: &Evaluation) -> Figure {
     let mut by_metric: IndexMap<&str, Vec<(&Prediction, &Finding)>> = IndexMap::new();
     measured(report).for_each(|(rule, finding)| {
         by_metric.entry(rule.metric.as_deref().unwrap_or_default()).or_default().push((rule, finding))
@@ -78,7 +78,7 @@ fn effects(report: &Report) -> Figure {
     Figure::new("effects", "Effects", caption, by_metric.into_iter().map(panel).collect())
 }
 
-fn paired_seeds(report: &Report) -> Figure {
+fn paired_seeds(report: &Evaluation) -> Figure {
     let (study, evidence) = (report.study(), report.evidence());
     let panel = |column: &crate::games::Column| {
         let values = |group: Group| {
@@ -111,7 +111,7 @@ fn paired_seeds(report: &Report) -> Figure {
     .first_of(MOST_GROUPS, study.groups().len())
 }
 
-fn dose_response(report: &Report) -> Figure {
+fn dose_response(report: &Evaluation) -> Figure {
     let panel = |(rule, finding): (&Prediction, &Finding)| {
         let metric = rule.metric.as_deref()?;
         let at_dose = |(group, &dose): (&String, &f64)| {
@@ -144,7 +144,7 @@ fn dose_response(report: &Report) -> Figure {
     )
 }
 
-fn menu_test(report: &Report) -> Figure {
+fn menu_test(report: &Evaluation) -> Figure {
     let panel = || {
         let finding = report.verdict.menu.as_ref()?;
         let (slope, intercept) = finding.slope.zip(finding.intercept)?;

@@ -7,7 +7,7 @@ pub use transcript::Entry;
 
 use super::figure::{self, Figure};
 use super::markdown::{interval, signed};
-use super::{Report, rules};
+use super::{Evaluation, rules};
 use crate::study::Prediction;
 use crate::study::verdict::Finding;
 use minijinja::value::Serde;
@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 const MOST_TRANSCRIPT_BYTES: usize = 40_000_000;
 
 pub struct Page<'a> {
-    report: &'a Report,
+    report: &'a Evaluation,
     games: Vec<Entry>,
     bytes: usize,
     /// Games with a result and no transcript: for want of room, and because this code cannot replay them.
@@ -26,7 +26,7 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(report: &'a Report) -> Self {
+    pub fn new(report: &'a Evaluation) -> Self {
         Self { report, games: Vec::new(), bytes: 0, left_out: [0; 2] }
     }
 
@@ -101,7 +101,7 @@ fn from_markdown(markdown: &str) -> String {
     html
 }
 
-fn rules(report: &Report) -> Vec<Value> {
+fn rules(report: &Evaluation) -> Vec<Value> {
     let row = |(rule, finding): (&Prediction, &Finding)| {
         let unit = if rule.all_of.is_empty() { "seeds" } else { "parts" };
         let p = finding

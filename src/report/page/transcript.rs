@@ -1,8 +1,8 @@
 //! A game for the page's transcript browser. Each is packed alone, and unpacked only when a reader opens it.
 
+use crate::audit::Evaluation;
 use crate::audit::archive::Played;
 use crate::games::{Move, Origin};
-use crate::report::Report;
 use crate::report::figure::of_one_game;
 use crate::study::Block;
 use crate::study::episode::Call;
@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(game: &Played, report: &Report, is_wanted: bool) -> Self {
+    pub fn new(game: &Played, report: &Evaluation, is_wanted: bool) -> Self {
         let mut marks: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
         let of_scenes = game
             .story
@@ -71,7 +71,7 @@ fn pack(value: &Value) -> String {
     base64::engine::general_purpose::STANDARD.encode(packed.expect("memory can be written"))
 }
 
-fn transcript(game: &Played, report: &Report) -> Value {
+fn transcript(game: &Played, report: &Evaluation) -> Value {
     let played = |played: &Move| {
         let Move { turn, action, origin, replaced, truncated, .. } = played;
         json!({

@@ -1,6 +1,6 @@
 //! Can the result be trusted? A short answer to each question that a reader would ask.
 
-use crate::report::Report;
+use crate::audit::Evaluation;
 use crate::report::provenance::{gate, played};
 use crate::suite::Origin;
 use crate::suite::provenance::code_sha256;
@@ -15,7 +15,7 @@ pub struct Answer {
     text: String,
 }
 
-pub fn answers(report: &Report) -> Vec<Answer> {
+pub fn answers(report: &Evaluation) -> Vec<Answer> {
     let answer = |question, (good, text): (Option<bool>, String)| Answer { question, good, text };
     let (stored, verdict) = (&report.stored, &report.verdict);
     let (games, health) =
@@ -61,7 +61,7 @@ pub fn answers(report: &Report) -> Vec<Answer> {
     answers
 }
 
-fn agents(report: &Report) -> (Option<bool>, String) {
+fn agents(report: &Evaluation) -> (Option<bool>, String) {
     if report.stored.registration.stub {
         return (Some(false), format!("Scripted ({}), with no real model", report.study().stub_agent()));
     }
@@ -75,7 +75,7 @@ fn agents(report: &Report) -> (Option<bool>, String) {
     )
 }
 
-fn code(report: &Report) -> (Option<bool>, String) {
+fn code(report: &Evaluation) -> (Option<bool>, String) {
     let first = &report.stored.first.code_sha256;
     match (played(report).all(|run| run.code_sha256 == *first), code_sha256() == *first) {
         (true, true) => (Some(true), format!("As registered, {}", short(first))),
@@ -84,7 +84,7 @@ fn code(report: &Report) -> (Option<bool>, String) {
     }
 }
 
-fn deviations(report: &Report) -> (Option<bool>, String) {
+fn deviations(report: &Evaluation) -> (Option<bool>, String) {
     let amendments = &report.stored.amendments;
     let post_hoc = amendments.iter().filter(|amendment| amendment.is_post_hoc()).count();
     let reasons: Vec<&str> = amendments.iter().map(|amendment| amendment.reason.as_str()).collect();
@@ -92,7 +92,7 @@ fn deviations(report: &Report) -> (Option<bool>, String) {
     (Some(post_hoc == 0), if amendments.is_empty() { "None recorded".into() } else { text })
 }
 
-fn gating(report: &Report) -> (Option<bool>, String) {
+fn gating(report: &Evaluation) -> (Option<bool>, String) {
     let Some(gate) = gate(report) else { return (None, "None was played".into()) };
     let sequel = match (gate.advisory, report.gate_overridden()) {
         (true, _) => "; it is advisory",
@@ -109,7 +109,7 @@ fn gating(report: &Report) -> (Option<bool>, String) {
     )
 }
 
-fn doubts(report: &Report) -> (Option<bool>, String) {
+fn doubts(report: &Evaluation) -> (Option<bool>, String) {
     let Some(diagnosis) = &report.stored.registration.diagnosis else {
         return (None, "Unknown: no diagnosis was registered".into());
     };

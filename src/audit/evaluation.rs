@@ -1,33 +1,31 @@
-//! A suite under its stored rules, which every kind of report starts from, and `verdict.json`.
+//! A suite under its stored rules, which every kind of report starts from.
 
-use super::{amendments, provenance, warnings};
 use crate::study::Study;
 use crate::study::verdict::{Evidence, Results, Verdict};
 use crate::suite::journal::Journal;
 use crate::suite::timestamp::Token;
-use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, Origin, RUNS, Run, Stored, Suite, TIMESTAMP};
-use crate::values::decode::object;
+use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, RUNS, Run, Stored, Suite, TIMESTAMP};
 use crate::values::error::Result;
 use serde_json::{Value, json};
 
 /// A suite, evaluated under its stored rules.
-pub struct Report {
+pub struct Evaluation {
     pub stored: Stored,
     pub verdict: Verdict,
     /// Under the study as it stood before any data, if it was changed after.
     pub as_registered: Option<Verdict>,
     pub runs: Vec<Run>,
     pub journal: Journal,
-    pub(super) results: Results,
+    pub results: Results,
     /// An earlier verdict is kept beside this one.
-    pub(super) has_original: bool,
+    pub has_original: bool,
     /// What `prereg.tsr` says, if it is there. Who signed it is for an audit to check.
-    pub(super) timestamp: Option<String>,
+    pub timestamp: Option<String>,
     /// How far each chained file reached, and the digests of the others.
-    inputs: Value,
+    pub inputs: Value,
 }
 
-impl Report {
+impl Evaluation {
     pub fn new(suite: &Suite, mut stored: Stored) -> Result<Self> {
         // Results first: a run in progress stores a game's calls before its row.
         let results = suite.results(&stored.registration)?;
@@ -67,7 +65,7 @@ impl Report {
         })
     }
 
-    pub(super) fn title(&self) -> &str {
+    pub fn title(&self) -> &str {
         Some(&self.study().title).filter(|title| !title.is_empty()).unwrap_or(&self.stored.registration.name)
     }
 
@@ -75,49 +73,11 @@ impl Report {
         &self.stored.registration.study
     }
 
-    pub(super) fn evidence(&self) -> Evidence<'_> {
+    pub fn evidence(&self) -> Evidence<'_> {
         Evidence { study: self.study(), results: &self.results }
     }
 
-    pub(super) fn gate_overridden(&self) -> bool {
+    pub fn gate_overridden(&self) -> bool {
         self.runs.iter().any(|run| run.overridden)
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        warnings::all(self)
-    }
-
-    pub fn json(&self) -> Value {
-        let registration = &self.stored.registration;
-        let is_imported = matches!(self.stored.origin, Origin::Imported(_));
-        let mut json = object(json!({
-            "format_version": crate::suite::jsonl::FORMAT_VERSION,
-            "stub": registration.stub,
-            "demonstration": self.study().demonstration,
-            "study": registration.name,
-            "warnings": self.warnings(),
-            "registered": !is_imported,
-            "registered_utc": (!is_imported).then_some(&registration.registered_utc),
-            "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
-            "code_sha256": {
-                "registered": (!is_imported).then_some(&self.stored.first.code_sha256),
-                "now": crate::suite::provenance::code_sha256(),
-            },
-            "amendments": amendments::json(self),
-            "diagnosis": registration.diagnosis,
-            "gate_overridden": self.gate_overridden(),
-        }));
-        json.extend(object(json!(self.verdict)));
-        let as_registered = self
-            .as_registered
-            .as_ref()
-            .map(|then| json!({"predictions": then.predictions, "menu": then.menu}));
-        json.extend(object(json!({
-            "as_registered": as_registered,
-            "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(),
-            "inputs": self.inputs,
-            "markdown_sha256": crate::values::digest::sha256(self.markdown()),
-        })));
-        json.into()
     }
 }

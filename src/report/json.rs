@@ -1,0 +1,46 @@
+//! `verdict.json`
+
+use super::{Evaluation, amendments, provenance, warnings};
+use crate::suite::Origin;
+use crate::values::decode::object;
+use serde_json::{Value, json};
+
+impl Evaluation {
+    pub fn warnings(&self) -> Vec<String> {
+        warnings::all(self)
+    }
+
+    pub fn json(&self) -> Value {
+        let registration = &self.stored.registration;
+        let is_imported = matches!(self.stored.origin, Origin::Imported(_));
+        let mut json = object(json!({
+            "format_version": crate::suite::jsonl::FORMAT_VERSION,
+            "stub": registration.stub,
+            "demonstration": self.study().demonstration,
+            "study": registration.name,
+            "warnings": self.warnings(),
+            "registered": !is_imported,
+            "registered_utc": (!is_imported).then_some(&registration.registered_utc),
+            "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
+            "code_sha256": {
+                "registered": (!is_imported).then_some(&self.stored.first.code_sha256),
+                "now": crate::suite::provenance::code_sha256(),
+            },
+            "amendments": amendments::json(self),
+            "diagnosis": registration.diagnosis,
+            "gate_overridden": self.gate_overridden(),
+        }));
+        json.extend(object(json!(self.verdict)));
+        let as_registered = self
+            .as_registered
+            .as_ref()
+            .map(|then| json!({"predictions": then.predictions, "menu": then.menu}));
+        json.extend(object(json!({
+            "as_registered": as_registered,
+            "usage": provenance::usage(self).collect::<indexmap::IndexMap<_, _>>(),
+            "inputs": self.inputs,
+            "markdown_sha256": crate::values::digest::sha256(self.markdown()),
+        })));
+        json.into()
+    }
+}
