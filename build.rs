@@ -12,6 +12,7 @@ fn main() {
     listing.sort();
     fs::write(out.join("source_listing.rs"), format!("&{listing:?}")).unwrap();
     println!("cargo::rerun-if-changed=src");
+    fs::write(out.join("dependencies.rs"), format!("&{:?}", dependencies())).unwrap();
 
     for (variable, file) in [("COL_MANIFEST_SHA256", "Cargo.toml"), ("COL_LOCK_SHA256", "Cargo.lock")] {
         if Path::new(file).exists() {
@@ -40,6 +41,18 @@ fn list(folder: &str, listing: &mut Vec<(String, String)>) {
             listing.push((path, sha256));
         }
     }
+}
+
+/// Each locked package but this one, with its version.
+fn dependencies() -> Vec<(String, String)> {
+    let lock = fs::read_to_string("Cargo.lock").unwrap_or_default();
+    let package = |entry: &str| {
+        let field = |key: &str| {
+            entry.lines().find_map(|line| Some(line.strip_prefix(key)?.trim_matches('"').to_owned()))
+        };
+        field("source = ").and(field("name = ").zip(field("version = ")))
+    };
+    lock.split("[[package]]").filter_map(package).collect()
 }
 
 /// Line ends are left out of the digest, because git rewrites them on Windows.

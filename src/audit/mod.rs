@@ -253,7 +253,10 @@ fn runs(suite: &Suite, stored: &Stored, seen: &Value) -> Finding {
                 "it played another registration",
             ),
             (code.is_none(), "an amendment that it played under is missing"),
-            (code.is_some_and(|code| *code != run.code_sha256), "its code is not the registered code"),
+            (
+                code.is_some_and(|code| !run.code.has_instrument_of(code)),
+                "its code is not the registered code",
+            ),
             (run.stub != registration.stub, "it is a rehearsal and the registration is not, or the reverse"),
         ]
         .into_iter()

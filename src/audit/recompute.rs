@@ -47,7 +47,8 @@ pub fn recompute(
         format!("{} of {} sampled replies came out the same", sample.len() - differing.len(), sample.len());
     let is_alike = |run: &Run| {
         let alike = run.hardware.as_ref().zip(agents.hardware.as_ref());
-        run.code_sha256 == provenance::code_sha256()
+        run.code.has_instrument_of(&provenance::Code::now())
+            && run.lock_sha256.as_deref() == provenance::LOCK_SHA256
             && alike.is_some_and(|(then, now)| {
                 (&then.kernel, &then.dtype, &then.platform) == (&now.kernel, &now.dtype, &now.platform)
                     && now.is_reproducible()
@@ -76,6 +77,6 @@ fn how_played(run: &Run) -> Option<String> {
     let hardware = run.hardware.as_ref()?;
     let kernel =
         if hardware.device == "cpu" { format!(" --kernel {}", hardware.kernel) } else { String::new() };
-    let (code, device, platform) = (short(&run.code_sha256), &hardware.device, &hardware.platform);
+    let (code, device, platform) = (short(&run.code.code_sha256), &hardware.device, &hardware.platform);
     Some(format!("by code {code} on {device} ({platform}) with --dtype {}{kernel}", hardware.dtype))
 }

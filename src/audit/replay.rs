@@ -6,8 +6,8 @@ use crate::play::training;
 use crate::study::episode::Call;
 use crate::study::verdict::Results;
 use crate::study::{Block, Cell, Design};
-use crate::suite::provenance;
-use crate::suite::{ARMS, JOURNAL, MENU, Origin, Run, Stored, Suite};
+use crate::suite::provenance::Code;
+use crate::suite::{ARMS, Import, JOURNAL, MENU, Origin, Run, Stored, Suite};
 use crate::values::chat::Reply;
 use crate::values::digest::{self, short};
 use crate::values::error::Result;
@@ -32,13 +32,16 @@ pub(super) fn check(
     if matches!(stored.origin, Origin::Python) {
         return unchecked("the original Python tool kept no calls");
     }
-    let (results, code) = (stored_in_order(suite, stored)?, provenance::code_sha256());
-    let mut builds: Vec<&String> =
-        runs.iter().filter(|run| run.registration_sha256.is_some()).map(|run| &run.code_sha256).collect();
+    let results = stored_in_order(suite, stored)?;
+    let code = Code::now();
+    let played = runs.iter().filter(|run| run.registration_sha256.is_some());
+    let mut builds: Vec<Code> = played.map(|run| run.code.clone()).collect();
     if let Origin::Imported(imports) = &stored.origin {
-        builds.extend(imports.iter().map(|import| &import.code_sha256));
+        let of_import =
+            |import: &Import| Code { code_sha256: import.code_sha256.clone(), instrument_sha256: None };
+        builds.extend(imports.iter().map(of_import));
     }
-    let other = builds.into_iter().find(|build| **build != code);
+    let other = builds.into_iter().find(|build| !code.has_instrument_of(build));
     let replayed = replay(suite, stored, runs, scanned, &results, sample);
     let Err(fault) =
         replayed.and_then(|replay| compare(suite, stored, scanned, &results, &replay, other.is_some()))
@@ -51,8 +54,8 @@ pub(super) fn check(
     unchecked(format!(
         "this code ({}) cannot replay games that {} played, which alone is no sign of tampering. To settle it, verify with \
          the build that played (registered with col {}{commit}). First difference: {}",
-        short(&code),
-        short(other),
+        short(&code.code_sha256),
+        short(&other.code_sha256),
         stored.first.col_version,
         fault.message.trim_end_matches(". Restore the file from a copy")
     ))
@@ -152,7 +155,7 @@ fn compare(
     }
     // Amended code may ask other questions, and leaves the old ones unused.
     let is_recoded =
-        stored.amendments.iter().any(|amendment| amendment.code_sha256 != stored.first.code_sha256);
+        stored.amendments.iter().any(|amendment| !amendment.code.has_instrument_of(&stored.first.code));
     match (1..=scanned.heads.len()).find(|line| !replay.used.contains(line)).filter(|_| !is_recoded) {
         Some(line) => fault(format!("{JOURNAL}:{line}: no registered game makes this call")),
         None => Ok(()),

@@ -48,14 +48,16 @@ pub fn command(plan: &Plan, extras: &Extras, console: &Console) -> Result<()> {
          study         {}, {} games\n\
          time          {}\n\
          registration  {}\n\
-         code          {}{}\n\
+         code          {}\n\
+         instrument    {}{}\n\
          to post       {}",
         plan.suite.path("prereg.json").display(),
         registration.name,
         registration.study.all_cells().len(),
         registration.registered_utc,
         registration.registration_sha256,
-        registration.code_sha256,
+        registration.code.code_sha256,
+        registration.code.instrument_sha256.as_deref().unwrap_or("not recorded"),
         dated.map_or(String::new(), |time| format!("\ntimestamp     {time}")),
         plan.suite.path(PREREG_FORM).display(),
     );

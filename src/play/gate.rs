@@ -61,7 +61,14 @@ pub fn subject(pilot: &Design, agents: &Agents) -> String {
     let line_ups: Vec<_> = pilot.study.cells(Seeds { count: 1, base: 0 }).iter().map(line_up).collect();
     let Study { game, gate, answer, chain_from, revisions, .. } = &pilot.study;
     let protocol = (answer, chain_from, revisions);
-    digest::canonical(&(provenance::code_sha256(), line_ups, &agents.cast.understudy, game, gate, protocol))
+    digest::canonical(&(
+        provenance::Code::now().instrument_sha256,
+        line_ups,
+        &agents.cast.understudy,
+        game,
+        gate,
+        protocol,
+    ))
 }
 
 /// Each model is judged on its own moves, so that no partner can carry it through.

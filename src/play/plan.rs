@@ -146,7 +146,12 @@ impl Plan {
             stub: self.stub,
             command: command.into(),
             started_utc: provenance::now_utc(),
-            code_sha256: provenance::code_sha256(),
+            code: provenance::Code::now(),
+            dependency_changes: self
+                .registered
+                .iter()
+                .flat_map(Registration::dependency_differences)
+                .collect(),
             col_version: provenance::VERSION.into(),
             lock_sha256: provenance::LOCK_SHA256.map(Into::into),
             registration_sha256: None,
@@ -169,7 +174,7 @@ fn resumable(run: Suite, study: &Study, stub: bool) -> Option<(Suite, Stored)> {
     let registration = &stored.registration;
     let is_same = registration.stub == stub
         && stored.edits.is_empty()
-        && registration.code_differences().is_empty()
+        && registration.instrument_differences().is_empty()
         && study_differences(&registration.study, study).is_empty();
     (is_same && run.lock().is_ok()).then_some((run, stored))
 }
@@ -239,6 +244,6 @@ fn as_registered(
         (!stored.edits.is_empty())
             .then(|| "prereg.json: it was edited after it was written; restore it".into()),
     );
-    differences.extend(registration.code_differences());
+    differences.extend(registration.instrument_differences());
     if differences.is_empty() { Ok(design) } else { Err(registration.refuse(suite, &differences)) }
 }

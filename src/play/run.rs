@@ -45,6 +45,11 @@ pub fn run(
         announce_time(plan, &cells, &mut agents, reporter)?;
     }
     let mut run = Run { shard, ..plan.run_row("run", &agents, None) };
+    if !run.dependency_changes.is_empty() {
+        plan.note(
+            "warning: this build has other dependencies than were registered, which the verdict will say",
+        );
+    }
     pass_gate(plan, &mut agents, &mut run, overridden, reporter)?;
     let registration = match &plan.registered {
         Some(registration) => registration.clone(),

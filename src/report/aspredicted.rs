@@ -77,8 +77,13 @@ pub fn aspredicted(registration: &Registration) -> String {
             registration.registered_utc, registration.col_version
         ),
         format!("SHA-256 of the registration: {}", registration.registration_sha256),
-        format!("SHA-256 of the code: {}", registration.code_sha256),
+        format!("SHA-256 of the code: {}", registration.code.code_sha256),
     ];
+    let instrument = registration
+        .code
+        .instrument_sha256
+        .iter()
+        .map(|sha256| format!("SHA-256 of the instrument: {sha256}"));
     let sections = [
         (
             "Data collection",
@@ -94,7 +99,14 @@ pub fn aspredicted(registration: &Registration) -> String {
         ("Sample size", size),
         (
             "Other",
-            list(agents.chain(setup::protocol(study)).chain(setup::samplers(study)).chain(other).collect()),
+            list(
+                agents
+                    .chain(setup::protocol(study))
+                    .chain(setup::samplers(study))
+                    .chain(other)
+                    .chain(instrument)
+                    .collect(),
+            ),
         ),
     ];
     let title = if study.title.is_empty() { &registration.name } else { &study.title };

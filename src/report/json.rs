@@ -23,8 +23,12 @@ impl Evaluation {
             "registered_utc": (!is_imported).then_some(&registration.registered_utc),
             "registration_intact": self.stored.is_ours().then_some(self.stored.edits.is_empty()),
             "code_sha256": {
-                "registered": (!is_imported).then_some(&self.stored.first.code_sha256),
+                "registered": (!is_imported).then_some(&self.stored.first.code.code_sha256),
                 "now": crate::suite::provenance::code_sha256(),
+            },
+            "instrument_sha256": {
+                "registered": self.stored.first.code.instrument_sha256.as_ref().filter(|_| !is_imported),
+                "now": crate::suite::provenance::Code::now().instrument_sha256,
             },
             "amendments": amendments::json(self),
             "diagnosis": registration.diagnosis,

@@ -3,7 +3,7 @@
 use super::markdown::{Table, escape, figure};
 use super::{Evaluation, gate_table, setup};
 use crate::study::Agent;
-use crate::suite::provenance;
+use crate::suite::provenance::Code;
 use crate::suite::{GateResult, Origin, Run};
 use crate::values::chat::Sampler;
 use crate::values::digest::short;
@@ -145,16 +145,33 @@ fn facts(report: &Evaluation) -> Vec<String> {
 
 fn code_table(report: &Evaluation) -> String {
     let stored = &report.stored;
-    let mut table = Table::new(["Step", "Time (UTC)", "Code SHA-256", "As registered", "Device or server"]);
-    let mut add = |step: String, time: &str, code: &String, amendments: usize, device: String| {
+    let mut table = Table::new([
+        "Step",
+        "Time (UTC)",
+        "Code SHA-256",
+        "Instrument SHA-256",
+        "As registered",
+        "Device or server",
+    ]);
+    let mut add = |step: String, time: &str, code: &Code, amendments: usize, device: String| {
+        let first = &stored.first.code;
         let same = match stored.code_after(amendments) {
-            _ if *code == stored.first.code_sha256 => "yes",
-            Some(amended) if amended == code => "as amended",
+            _ if code.code_sha256 == first.code_sha256 => "yes",
+            _ if code.has_instrument_of(first) => "the instrument is; the report or the command line differs",
+            Some(amended) if code.has_instrument_of(amended) => "as amended",
             _ => "no",
         };
-        table.row([step, escape(time), escape(short(code)), same.into(), device]);
+        let instrument = code.instrument_sha256.as_deref().map_or("–", short);
+        table.row([
+            step,
+            escape(time),
+            escape(short(&code.code_sha256)),
+            escape(instrument),
+            same.into(),
+            device,
+        ]);
     };
-    add("registration".into(), &stored.first.registered_utc, &stored.first.code_sha256, 0, "–".into());
+    add("registration".into(), &stored.first.registered_utc, &stored.first.code, 0, "–".into());
     for (run, number) in played(report).zip(1..) {
         let device = run
             .hardware
@@ -165,8 +182,8 @@ fn code_table(report: &Evaluation) -> String {
         let shard =
             run.shard.map_or(String::new(), |shard| format!(", shard {}/{}", shard.index, shard.count));
         let places = if places.is_empty() { "–".into() } else { places.join("; ") };
-        add(format!("run {number}{shard}"), &run.started_utc, &run.code_sha256, run.amendments, places);
+        add(format!("run {number}{shard}"), &run.started_utc, &run.code, run.amendments, places);
     }
-    add("now".into(), "–", &provenance::code_sha256(), stored.amendments.len(), "–".into());
+    add("now".into(), "–", &Code::now(), stored.amendments.len(), "–".into());
     table.to_string()
 }

@@ -15,7 +15,7 @@ pub fn verdict(suite: &Suite) -> Result<Evaluation> {
     let earlier = suite.read_json(VERDICT_JSON).ok().flatten().filter(|earlier| earlier["complete"] == true);
     let now = report.json();
     let is_superseded = |earlier: &serde_json::Value| {
-        ["code_sha256", "amendments"].iter().any(|field| earlier[field] != now[field])
+        ["instrument_sha256", "amendments"].iter().any(|field| earlier[field] != now[field])
     };
     if let Some(earlier) = earlier.filter(|earlier| report.stored.is_ours() && is_superseded(earlier))
         && !suite.path(ORIGINALS[0]).exists()

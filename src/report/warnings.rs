@@ -5,7 +5,7 @@ use super::{Evaluation, STUB_NOTICE};
 use crate::study::health::Health;
 use crate::study::verdict::Verdict;
 use crate::suite::Origin;
-use crate::suite::provenance::code_sha256;
+use crate::suite::provenance::Code;
 use crate::values::protocol::{ChainFrom, Revision};
 use crate::values::stats::TIE;
 use crate::values::usage::Usage;
@@ -55,7 +55,14 @@ pub fn all(report: &Evaluation) -> Vec<String> {
         ignored,
     ];
     let cautions = registration.cautions.iter().map(|caution| format!("{caution}."));
-    status.into_iter().flatten().chain(provenance(report)).chain(cautions).chain(data(report)).collect()
+    status
+        .into_iter()
+        .flatten()
+        .chain(provenance(report))
+        .chain(dependencies(report))
+        .chain(cautions)
+        .chain(data(report))
+        .collect()
 }
 
 fn missing(report: &Evaluation) -> String {
@@ -68,6 +75,19 @@ fn missing(report: &Evaluation) -> String {
     format!("Games are missing for seeds {}{more}.", listed.join(", "))
 }
 
+fn dependencies(report: &Evaluation) -> Option<String> {
+    const SHOWN: usize = 5;
+    let changes: BTreeSet<&String> = played(report).flat_map(|run| &run.dependency_changes).collect();
+    let listed: Vec<&str> = changes.iter().take(SHOWN).map(|change| change.as_str()).collect();
+    let more = if changes.len() > SHOWN { "; runs.jsonl has the rest" } else { "" };
+    (!changes.is_empty()).then(|| {
+        format!(
+            "Games were played with other dependencies than were registered: {}{more}.",
+            listed.join("; ")
+        )
+    })
+}
+
 fn provenance(report: &Evaluation) -> impl Iterator<Item = String> {
     let stored = &report.stored;
     let failed_advisory = gate(report).is_some_and(|gate| gate.advisory && !gate.passed);
@@ -78,10 +98,10 @@ fn provenance(report: &Evaluation) -> impl Iterator<Item = String> {
             "prereg.json was edited after it was written, so its rules may not be the registered ones.",
         ),
         (
-            played(report).any(|run| Some(&run.code_sha256) != stored.code_after(run.amendments)),
+            played(report).any(|run| stored.code_after(run.amendments).is_none_or(|code| !run.code.has_instrument_of(code))),
             "Games were played with other code than the registered.",
         ),
-        (stored.is_ours() && code_sha256() != stored.first.code_sha256, "Evaluated with other code than was first registered."),
+        (stored.is_ours() && !Code::now().has_instrument_of(&stored.first.code), "Evaluated with other code than was first registered."),
         (
             stored.amendments.iter().any(|amendment| amendment.is_post_hoc()),
             "The registration was amended after there was data. What that changed is post hoc; see Amendments.",

@@ -4,7 +4,7 @@ use super::{Registration, Run, Stored, Suite, study_differences};
 use crate::study::verdict::diagnosis::Diagnosis;
 use crate::study::{Design, Overrides, Study};
 use crate::suite::jsonl::{self, Chain, FORMAT_VERSION, Head};
-use crate::suite::provenance;
+use crate::suite::provenance::{self, Code};
 use crate::values::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -23,7 +23,10 @@ pub struct Amendment {
     /// The folder held none, and a shard that was merged later did.
     #[serde(skip)]
     data_elsewhere: bool,
-    pub code_sha256: String,
+    #[serde(flatten)]
+    pub code: Code,
+    #[serde(default)]
+    pub dependencies: provenance::Listing,
     pub col_version: String,
     pub git_commit: Option<String>,
     pub overrides: Overrides,
@@ -48,15 +51,23 @@ impl Amendment {
         reason: &str,
         data: Data,
     ) -> Result<Self> {
+        let dependencies =
+            current.dependency_differences().into_iter().map(|change| format!("dependencies: {change}"));
         let amendment = Self {
             format_version: FORMAT_VERSION,
             amended_utc: provenance::now_utc(),
             unix_ms: jiff::Timestamp::now().as_millisecond(),
             data_elsewhere: false,
             reason: reason.to_owned(),
-            changes: [study_differences(&current.study, &design.study), current.code_differences()].concat(),
+            changes: [
+                study_differences(&current.study, &design.study),
+                current.code_differences(),
+                dependencies.collect(),
+            ]
+            .concat(),
             data,
-            code_sha256: provenance::code_sha256(),
+            code: Code::now(),
+            dependencies: provenance::dependencies(),
             col_version: provenance::VERSION.into(),
             git_commit: provenance::GIT_COMMIT.map(Into::into),
             overrides,
@@ -167,7 +178,8 @@ impl Suite {
             let current = &mut stored.registration;
             (current.study, current.overrides) = (last.study, last.overrides);
             (current.diagnosis, current.cautions) = (last.diagnosis, last.cautions);
-            (current.code_sha256, current.source) = (last.code_sha256, last.source);
+            (current.code, current.source) = (last.code, last.source);
+            current.dependencies = last.dependencies;
             (current.col_version, current.git_commit) = (last.col_version, last.git_commit);
         }
         Ok(stored)

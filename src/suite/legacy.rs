@@ -1,6 +1,7 @@
 //! Registrations written by the study's original Python tool, in today's terms.
 
 use super::Registration;
+use super::provenance::Code;
 use crate::study::{Overrides, Prediction, Seeds, Study, builtin};
 use crate::values::error::Mistake;
 use crate::values::protocol::Protocol;
@@ -103,5 +104,6 @@ pub fn convert(value: Value) -> Result<Registration, Mistake> {
     };
     let (design, _) = overrides.apply(study).map_err(|error| Mistake::new("config", error.message))?;
     let today = Registration::new(builtin::DEFAULT, design.study, false);
-    Ok(Registration { registered_utc, code_sha256, git_commit: None, ..today })
+    let code = Code { code_sha256, instrument_sha256: None };
+    Ok(Registration { registered_utc, code, git_commit: None, ..today })
 }

@@ -5,7 +5,7 @@ use crate::engine::Pin;
 use crate::study::verdict::diagnosis::Diagnosis;
 use crate::study::{Overrides, Study};
 use crate::suite::jsonl::{self, FORMAT_VERSION};
-use crate::suite::provenance;
+use crate::suite::provenance::{self, Code};
 use crate::values::digest;
 use crate::values::error::{Error, Exit, Result};
 use indexmap::IndexMap;
@@ -25,11 +25,15 @@ pub struct Registration {
     pub registered_utc: String,
     /// Of this file's canonical JSON without this field.
     pub registration_sha256: String,
-    pub code_sha256: String,
+    #[serde(flatten)]
+    pub code: Code,
     pub col_version: String,
     pub git_commit: Option<String>,
     pub manifest_sha256: Option<String>,
     pub lock_sha256: Option<String>,
+    /// The first release recorded only `lock_sha256`.
+    #[serde(default)]
+    pub dependencies: provenance::Listing,
     pub models: IndexMap<String, Pin>,
     /// The flags that `study` already includes, so that a later command line need not repeat them.
     pub overrides: Overrides,
@@ -78,9 +82,9 @@ impl Stored {
     }
 
     /// The code that was registered once there were this many amendments.
-    pub fn code_after(&self, amendments: usize) -> Option<&String> {
-        let codes = self.amendments.iter().map(|amendment| &amendment.code_sha256);
-        std::iter::once(&self.first.code_sha256).chain(codes).nth(amendments)
+    pub fn code_after(&self, amendments: usize) -> Option<&Code> {
+        let codes = self.amendments.iter().map(|amendment| &amendment.code);
+        std::iter::once(&self.first.code).chain(codes).nth(amendments)
     }
 }
 
@@ -92,11 +96,12 @@ impl Registration {
             name: name.to_owned(),
             registered_utc: provenance::now_utc(),
             registration_sha256: String::new(),
-            code_sha256: provenance::code_sha256(),
+            code: Code::now(),
             col_version: provenance::VERSION.into(),
             git_commit: provenance::GIT_COMMIT.map(Into::into),
             manifest_sha256: provenance::MANIFEST_SHA256.map(Into::into),
             lock_sha256: provenance::LOCK_SHA256.map(Into::into),
+            dependencies: provenance::dependencies(),
             models: IndexMap::new(),
             overrides: Overrides::default(),
             study,
@@ -115,12 +120,26 @@ impl Registration {
         records.filter_map(|models| models.get(name)).collect()
     }
 
+    /// What keeps this build from playing it.
+    pub fn instrument_differences(&self) -> Vec<String> {
+        if Code::now().has_instrument_of(&self.code) { Vec::new() } else { self.code_differences() }
+    }
+
+    pub fn dependency_differences(&self) -> Vec<String> {
+        if !self.dependencies.is_empty() {
+            return provenance::changed_dependencies(&self.dependencies);
+        }
+        let differs =
+            self.lock_sha256.as_deref().zip(provenance::LOCK_SHA256).is_some_and(|(then, now)| then != now);
+        differs.then(|| "Cargo.lock is another file".into()).into_iter().collect()
+    }
+
     pub fn code_differences(&self) -> Vec<String> {
         let now = provenance::code_sha256();
-        if now == self.code_sha256 {
+        if now == self.code.code_sha256 {
             return Vec::new();
         }
-        let (then, now) = (digest::short(&self.code_sha256), digest::short(&now));
+        let (then, now) = (digest::short(&self.code.code_sha256), digest::short(&now));
         let files =
             provenance::changed_files(&self.source).into_iter().map(|change| format!("code: {change}"));
         std::iter::once(format!("code: registered {then}, now {now}")).chain(files).collect()

@@ -1,6 +1,7 @@
 //! `runs.jsonl`: a row for each invocation that had agents play.
 
 use super::Suite;
+use super::provenance::Code;
 use crate::engine::{Hardware, Pin};
 use crate::study::{Bound, Shard};
 use crate::suite::jsonl::{self, Chain, Head};
@@ -16,9 +17,13 @@ pub struct Run {
     pub stub: bool,
     pub command: String,
     pub started_utc: String,
-    pub code_sha256: String,
+    #[serde(flatten)]
+    pub code: Code,
     pub col_version: String,
     pub lock_sha256: Option<String>,
+    /// How its build's dependencies differed from the registered ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependency_changes: Vec<String>,
     /// Set when the invocation went on to play the registered games.
     pub registration_sha256: Option<String>,
     /// How many amendments were in force.

@@ -178,7 +178,7 @@ fn a_forged_chain_is_still_caught_by_replay_or_by_the_model() {
         .says("they need not")
         .says("with --dtype bf16 --kernel ");
     forged(&|_| {});
-    forge(&desk, "s/runs.jsonl", String::new(), |rows| rows[0]["code_sha256"] = "0".into());
+    forge(&desk, "s/runs.jsonl", String::new(), |rows| rows[0]["instrument_sha256"] = "0".into());
     desk.col("verdict --out s", 0);
     assert_eq!(failures(&desk, "runs.jsonl:1: its code is not"), "runs");
 }

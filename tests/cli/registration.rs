@@ -72,6 +72,7 @@ fn a_changed_study_file_or_code_or_registration_stops_a_run() {
     desk.edit("my.yaml", "min_ratio: 2", "min_ratio: 1");
     desk.col("run my.yaml --stub", 4).says("predictions.0.min_ratio: registered 2.0, now 1.0");
 
+    desk.edit("suite/my-stub/prereg.json", "\"instrument_sha256\": \"", "\"instrument_sha256\": \"0");
     desk.edit("suite/my-stub/prereg.json", "\"code_sha256\": \"", "\"code_sha256\": \"0");
     desk.edit("suite/my-stub/prereg.json", "\"src/play/runner.rs\": \"", "\"src/play/runner.rs\": \"0");
     desk.col("run --out suite/my-stub", 4)
@@ -141,4 +142,40 @@ fn a_confirmatory_run_shares_no_seed_with_its_pilot() {
     desk.write("low.yaml", desk.col("init", 0).stdout);
     desk.edit("low.yaml", "base: 150", "base: 30");
     desk.col("run low.yaml --stub --seed-base 0", 2).says("give 70 or more");
+}
+
+/// A rehearsal that another build registered, as `change` describes it.
+fn registered_by_another_build(change: impl Fn(&mut serde_json::Value)) -> Desk {
+    use sha2::{Digest, Sha256};
+    let desk = Desk::new();
+    desk.col("register --stub --seeds 2 --rounds 3 --menu-seeds 0 --out s", 0);
+    let mut registration = desk.json("s/prereg.json");
+    change(&mut registration);
+    registration.as_object_mut().unwrap().remove("registration_sha256");
+    let canonical = serde_json_canonicalizer::to_string(&registration).unwrap();
+    registration["registration_sha256"] = hex::encode(Sha256::digest(canonical)).into();
+    desk.write("s/prereg.json", registration.to_string());
+    desk
+}
+
+#[test]
+fn a_run_goes_on_when_only_the_report_differs_and_says_so() {
+    let desk = registered_by_another_build(|registration| registration["code_sha256"] = "0".into());
+    assert!(!desk.col("run --out s", 0).stdout.contains("other code"));
+    assert!(desk.read("s/verdict.md").contains("the instrument is; the report or the command line differs"));
+    desk.col("verify --out s", 0).says("Nothing failed");
+
+    let without_second_hash = registered_by_another_build(|registration| {
+        registration["code_sha256"] = "0".into();
+        registration.as_object_mut().unwrap().remove("instrument_sha256");
+    });
+    without_second_hash.col("run --out s", 4).says("code: registered");
+}
+
+#[test]
+fn other_dependencies_are_flagged_in_the_verdict() {
+    let desk =
+        registered_by_another_build(|registration| registration["dependencies"]["regex"] = "0.0.1".into());
+    desk.col("run --out s", 0).says("other dependencies than were registered: regex was 0.0.1, now 1.");
+    desk.col("verify --out s", 0);
 }

@@ -6,6 +6,7 @@ use crate::agents::Agents;
 use crate::play::runner;
 use crate::study::Design;
 use crate::study::verdict::{Evidence, Results, Status};
+use crate::suite::provenance::Code;
 use crate::suite::{Registration, Suite, study_differences};
 use std::fs;
 
@@ -70,14 +71,14 @@ impl Trial {
 fn changes_are_seen(instruments: &Instruments) -> Outcome {
     let Trial { suite, mut registration, design, _folder } = Trial::new(instruments)?;
     let edited = || Ok::<_, Fault>(suite.registration()?.map(|stored| !stored.edits.is_empty()));
-    equal((edited()?, registration.code_differences().len()), (Some(false), 0))?;
+    equal((edited()?, registration.instrument_differences().len()), (Some(false), 0))?;
 
     registration.study.sampler.temperature += 0.1;
     equal(study_differences(&registration.study, &design.study).len(), 1)?;
-    registration.code_sha256 = "0".into();
+    registration.code = Code { code_sha256: "0".into(), instrument_sha256: Some("0".into()) };
     registration.source.insert("src/main.rs".into(), "0".into());
     require(
-        registration.code_differences().iter().any(|line| line.contains("src/main.rs")),
+        registration.instrument_differences().iter().any(|line| line.contains("src/main.rs")),
         "the file is not named",
     )?;
     let path = suite.path("prereg.json");

@@ -3,7 +3,7 @@
 use crate::audit::Evaluation;
 use crate::report::provenance::{gate, played};
 use crate::suite::Origin;
-use crate::suite::provenance::code_sha256;
+use crate::suite::provenance::Code;
 use crate::values::digest::short;
 use serde::Serialize;
 
@@ -76,9 +76,19 @@ fn agents(report: &Evaluation) -> (Option<bool>, String) {
 }
 
 fn code(report: &Evaluation) -> (Option<bool>, String) {
-    let first = &report.stored.first.code_sha256;
-    match (played(report).all(|run| run.code_sha256 == *first), code_sha256() == *first) {
-        (true, true) => (Some(true), format!("As registered, {}", short(first))),
+    let first = &report.stored.first.code;
+    let now = Code::now();
+    let is_all_same = now == *first && played(report).all(|run| run.code == *first);
+    match (played(report).all(|run| run.code.has_instrument_of(first)), now.has_instrument_of(first)) {
+        (true, true) if played(report).any(|run| !run.dependency_changes.is_empty()) => {
+            (Some(false), "Played with other dependencies than were registered".into())
+        }
+        (true, true) if is_all_same || first.instrument_sha256.is_none() => {
+            (Some(true), format!("As registered, {}", short(&first.code_sha256)))
+        }
+        (true, true) => {
+            (Some(true), "The instrument is as registered; the report or the command line differs".into())
+        }
         (true, false) => (Some(false), "Played as registered, and evaluated with other code".into()),
         (false, _) => (Some(false), "Played with other code than was first registered".into()),
     }
