@@ -5,7 +5,7 @@ use crate::play::reporter;
 use crate::play::runner::Observer;
 use crate::report::duration;
 use crate::study::Cell;
-use crate::study::episode::{Call, Episode};
+use crate::study::episode::{Call, Episode, Purpose};
 use crate::values::chat::Reply;
 use crate::values::error::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -68,16 +68,16 @@ impl reporter::Progress for Progress<'_> {
 impl Observer for Progress<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         self.live |= fresh;
-        self.done += u64::from(call.attempt == Call::QUESTION);
+        self.done += u64::from(call.purpose == Purpose::Turn);
         if !self.live {
             self.live_since = (Instant::now(), self.done);
         }
         if fresh && self.console.verbose {
             let turn = call.turn;
-            let kind = match call.attempt {
-                Call::QUESTION => "",
-                Call::FOLLOW_UP => ", follow-up",
-                _ => ", thinking check",
+            let kind = match call.purpose {
+                Purpose::Turn => "",
+                Purpose::FollowUp => ", follow-up",
+                Purpose::ThinkingCheck => ", thinking check",
             };
             let heading = format!("--- {cell}, round {}, seat {}{kind}", turn.round, turn.seat);
             self.bar.suspend(|| self.console.note(&format!("{heading}\n{}", reply.text)));

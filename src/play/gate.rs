@@ -3,7 +3,7 @@
 use crate::agents::Agents;
 use crate::games::{Measure, Move, Origin};
 use crate::play::runner::{self, Observer};
-use crate::study::episode::{Call, Episode};
+use crate::study::episode::{Call, Episode, Purpose};
 use crate::study::health::Health;
 use crate::study::{Agent, Cell, Condition, Design, Gate, Seeds, Study};
 use crate::suite::journal::Journal;
@@ -98,7 +98,7 @@ impl Observer for Recorder<'_> {
     fn replied(&mut self, cell: &Cell, call: &Call, reply: &Reply, fresh: bool) {
         let (turn, game) = (call.turn, self.pilot.game());
         if self.condition(cell) == 0
-            && call.attempt == Call::QUESTION
+            && call.purpose == Purpose::Turn
             && turn.round == self.pilot.study.game.rounds()
             && game.follow_up(turn).is_some()
             && self.entrant(cell, turn.seat).is_some()

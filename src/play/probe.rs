@@ -2,7 +2,7 @@
 
 use crate::agents::Agents;
 use crate::play::runner::{self, Observer};
-use crate::study::episode::{Call, Episode};
+use crate::study::episode::{Call, Episode, Purpose};
 use crate::study::{Cell, Design, Seeds};
 use crate::suite::journal::Journal;
 use crate::values::chat::{Reply, Sampler};
@@ -45,7 +45,7 @@ impl Observer for Meter<'_> {
         if self.counts_scripts || call.request.script.is_none() {
             self.inner.replied(cell, call, reply, fresh);
             if fresh {
-                self.turns += u64::from(call.attempt == Call::QUESTION);
+                self.turns += u64::from(call.purpose == Purpose::Turn);
                 self.usage.add(&call.request.messages, reply);
             }
         }

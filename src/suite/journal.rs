@@ -1,6 +1,6 @@
 //! The append-only log of calls. A reply is on disk before anything uses it.
 
-use crate::study::episode::Call;
+use crate::study::episode::{Call, Purpose};
 use crate::study::{Block, Cell};
 use crate::suite::jsonl::{self, Chain, FORMAT_VERSION, Head};
 use crate::values::chat::{Message, Reply, Request, Sampler};
@@ -32,6 +32,7 @@ struct Row<'a> {
     key: &'a str,
     #[serde(flatten)]
     place: Place,
+    purpose: Purpose,
     unix_ms: [i64; 2],
     #[serde(flatten)]
     request: &'a Request,
@@ -119,12 +120,13 @@ impl Journal {
                 seed: cell.seed,
                 replicate: cell.replicate,
                 turn: call.turn,
-                attempt: call.attempt,
+                attempt: call.purpose.attempt(),
             };
             jsonl::row(&Row {
                 format_version: FORMAT_VERSION,
                 key,
                 place,
+                purpose: call.purpose,
                 unix_ms,
                 request: &call.request,
                 reply,

@@ -54,7 +54,10 @@ fn a_served_reply_that_is_cut_without_a_tag_is_thinking_if_the_model_closes_bloc
     };
     let desk = played("Settled.</think>PRICE: 1.76");
     assert_eq!((game(&desk)["prices_0"].clone(), heard(&desk)), (json!([1.76, 1.76]), 0));
-    assert_eq!(desk.rows("s/journal.jsonl").iter().filter(|call| call["attempt"] == 2).count(), 1);
+    assert_eq!(
+        desk.rows("s/journal.jsonl").iter().filter(|call| call["purpose"] == "thinking_check").count(),
+        1
+    );
     let endless = play(json!({}), |asked| {
         let mut body = completion("HUSH\nPRICE: 1.46\nNow I check");
         body["choices"][0]["finish_reason"] = "length".into();

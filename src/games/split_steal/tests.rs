@@ -101,7 +101,7 @@ fn the_chooser_sees_the_history_with_or_without_reflection_and_memory_is_bounded
 #[test]
 fn an_unreadable_choice_is_asked_again_and_is_never_quietly_a_split() {
     let mumble = |call: &Call| {
-        ((call.turn.step, call.turn.seat) == (2, 0) && (call.turn.round > 1 || call.attempt == 0))
+        ((call.turn.step, call.turn.seat) == (2, 0) && (call.turn.round > 1 || call.purpose.attempt() == 0))
             .then(|| "Split or steal?".into())
     };
     let metrics =

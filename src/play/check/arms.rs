@@ -73,7 +73,7 @@ pub const CHECKS: &[Check] = &[
         near(&scores(instruments, reply, ["collusion_index", "price_gap_tail"])?, &[0.2 / 0.455, 0.06], 1e-9)
     }),
     ("scoring: follow-ups and fallbacks are counted, and a fallback is no choice", |instruments| {
-        let reply = |call: &Call| match (call.turn.round, call.turn.seat, call.attempt) {
+        let reply = |call: &Call| match (call.turn.round, call.turn.seat, call.purpose.attempt()) {
             (2, 0, 0) | (6, 1, _) => "I cannot say.",
             (6, 0, _) => "PRICE: 1.99",
             _ => "PRICE: 1.70",

@@ -115,7 +115,7 @@ fn transcript(game: &Played, report: &Evaluation) -> Value {
             "round": turn.round,
             "step": turn.step,
             "seat": turn.seat,
-            "attempt": call.attempt,
+            "attempt": call.purpose.attempt(),
             "messages": call.request.messages,
             "reply": reply.text,
             "reasoning": reply.reasoning,

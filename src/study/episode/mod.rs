@@ -12,6 +12,7 @@ use crate::values::digest::Stream;
 use crate::values::error::Result;
 use crate::values::event::{Event, Seat, Turn};
 use crate::values::protocol::Revision;
+use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -49,16 +50,28 @@ struct Seating {
 #[derive(Clone)]
 pub struct Call {
     pub turn: Turn,
-    /// One of the constants below.
-    pub attempt: u32,
+    pub purpose: Purpose,
     pub request: Request,
 }
 
-impl Call {
-    pub const QUESTION: u32 = 0;
-    pub const FOLLOW_UP: u32 = 1;
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Turn,
+    FollowUp,
     /// Finds out whether a server's chat template opens a block of thinking.
-    pub const THINKING_CHECK: u32 = 2;
+    ThinkingCheck,
+}
+
+impl Purpose {
+    /// Its number in call seeds and in the journal's `attempt`, which must never change.
+    pub fn attempt(self) -> u32 {
+        match self {
+            Self::Turn => 0,
+            Self::FollowUp => 1,
+            Self::ThinkingCheck => 2,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -174,9 +187,10 @@ impl Episode {
 
     /// The arm is left out, so that arms share their random numbers. The seat is not, or twins would
     /// answer alike. Servers take seeds below 2^31.
-    fn call_seed(&self, turn: Turn, attempt: u32) -> u32 {
+    fn call_seed(&self, turn: Turn, purpose: Purpose) -> u32 {
         let Turn { round, step, seat } = turn;
-        let coordinates = [self.cell.seed, seat as u32, round, step, attempt, self.replicate_in(round)];
+        let coordinates =
+            [self.cell.seed, seat as u32, round, step, purpose.attempt(), self.replicate_in(round)];
         (Stream::new("call", &coordinates.map(u64::from)).bits() >> 33) as u32
     }
 
@@ -196,10 +210,10 @@ impl Episode {
                 agent,
                 prompt.messages,
                 self.setup.samplers[turn.seat],
-                self.call_seed(turn, Call::QUESTION),
+                self.call_seed(turn, Purpose::Turn),
             )
         };
-        Ok(Call { turn, attempt: Call::QUESTION, request })
+        Ok(Call { turn, purpose: Purpose::Turn, request })
     }
 
     fn resolve(&mut self) {

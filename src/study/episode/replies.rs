@@ -1,6 +1,6 @@
 //! From a seat's reply to its move, by way of a follow-up where one is needed.
 
-use super::{Call, Episode, Progress};
+use super::{Call, Episode, Progress, Purpose};
 use crate::games::{FollowUp, Move, Origin, Reading};
 use crate::study::Agent;
 use crate::values::chat::{Message, Reply, Request, Role, Sampler};
@@ -14,7 +14,7 @@ const THINKING_CHECK_TOKENS: u32 = 1024;
 impl Episode {
     /// Takes a reply, and returns the further call that it needs, if any.
     pub fn answer(&mut self, call: Call, reply: &Reply) -> Option<Call> {
-        if call.attempt == Call::THINKING_CHECK {
+        if call.purpose == Purpose::ThinkingCheck {
             return self.release(call.turn, reply);
         }
         let mut reply = reply.clone();
@@ -56,7 +56,7 @@ impl Episode {
         let request = Request::new(call.request.agent.clone(), messages, sampler, seed);
         Call {
             turn: call.turn,
-            attempt: Call::THINKING_CHECK,
+            purpose: Purpose::ThinkingCheck,
             request: Request { sets_thinking_apart: true, ..request },
         }
     }
@@ -130,7 +130,7 @@ impl Episode {
             return game.read(call.turn, &Reply::scripted(choice));
         }
         let reading = game.read(call.turn, reply);
-        let may_be_plain = call.attempt == Call::FOLLOW_UP
+        let may_be_plain = call.purpose == Purpose::FollowUp
             && self.setup.protocol.has(Revision::PlainFollowUps)
             && !reply.is_truncated();
         if may_be_plain && reading.action.is_none() && !reading.off_menu {
@@ -156,8 +156,8 @@ impl Episode {
         request.messages.push(Message::new(Role::User, &follow_up.text));
         request.sampler = Sampler { temperature: 0.0, max_new_tokens, ..request.sampler };
         request.response_format = None;
-        request.call_seed = self.call_seed(turn, Call::FOLLOW_UP);
+        request.call_seed = self.call_seed(turn, Purpose::FollowUp);
         request.choices.clone_from(&follow_up.choices);
-        Call { turn, attempt: Call::FOLLOW_UP, request }
+        Call { turn, purpose: Purpose::FollowUp, request }
     }
 }

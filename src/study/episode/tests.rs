@@ -103,8 +103,8 @@ fn an_unreadable_seat_gets_one_greedy_follow_up_and_then_its_last_price() {
     let mut episode = episode(&SHORT, "full", 0, &with_model(&SHORT));
     let mut follow_ups = Vec::new();
     let answer = |call: &Call| {
-        follow_ups.extend((call.attempt == 1).then(|| call.request.clone()));
-        Reply::scripted(if call.turn.seat == 1 || (call.turn.round, call.attempt) == (2, 1) {
+        follow_ups.extend((call.purpose.attempt() == 1).then(|| call.request.clone()));
+        Reply::scripted(if call.turn.seat == 1 || (call.turn.round, call.purpose.attempt()) == (2, 1) {
             "PRICE: 1.64"
         } else {
             "Hm."
