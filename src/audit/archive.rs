@@ -4,7 +4,7 @@ use crate::study::episode::{Call, Cast, Episode};
 use crate::values::decode::object;
 use crate::values::error::{Error, Result};
 
-use crate::games::story::{Distance, Story, Teller};
+use crate::games::story::{Distance, Story, StoryContext};
 use crate::games::{self, History};
 use crate::study::verdict::Outcome;
 use crate::study::{Cell, Design};
@@ -98,7 +98,7 @@ impl<'a> Archive<'a> {
                 "replicate": cell.replicate,
                 "agents": agents,
             }));
-            setup.game.story(&episode.history, &Teller { id: &self.id(cell), facts, distance })
+            setup.game.story(&episode.history, &StoryContext { id: &self.id(cell), facts, distance })
         };
         let (outcome, story) = (
             episode.next_round().is_none().then(|| episode.outcome()),
@@ -153,9 +153,9 @@ impl<'a> Archive<'a> {
         let facts = object(
             json!({"stub": import.stub, "imported": true, "registered": false, "source_sha256": import.sha256}),
         );
-        let teller = Teller { id: &import.id, facts, distance: distance.unwrap_or(&|_, _| None) };
+        let context = StoryContext { id: &import.id, facts, distance: distance.unwrap_or(&|_, _| None) };
         let game =
-            games::import(file, &teller).map_err(|mistake| Error::reading(&path, Error::from(mistake)))?;
+            games::import(file, &context).map_err(|mistake| Error::reading(&path, Error::from(mistake)))?;
         let outcome = Some(Outcome::of_import(&game));
         let games::Imported { seats, history, story, .. } = game;
         Ok(Played { cell: import.cell(), seats, history, calls: Vec::new(), outcome, story })

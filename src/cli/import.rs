@@ -1,7 +1,7 @@
 //! `col import`
 
 use super::console::Console;
-use crate::games::story::Teller;
+use crate::games::story::StoryContext;
 use crate::games::{self, Imported};
 use crate::play::source::read_text;
 use crate::study::verdict::Outcome;
@@ -25,8 +25,8 @@ fn read(path: &Path) -> Result<(String, Imported)> {
     let text = read_text(path, MOST_BYTES)?;
     let file = serde_json::from_str(&text)
         .map_err(|error| Error::reading(path, format!("it is not valid JSON: {error}")))?;
-    let teller = Teller { id: "", facts: serde_json::Map::new(), distance: &|_, _| None };
-    let game = games::import(file, &teller).map_err(|mistake| Error::reading(path, Error::from(mistake)))?;
+    let context = StoryContext { id: "", facts: serde_json::Map::new(), distance: &|_, _| None };
+    let game = games::import(file, &context).map_err(|mistake| Error::reading(path, Error::from(mistake)))?;
     Ok((text, game))
 }
 

@@ -23,7 +23,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use story::{Story, Teller};
+use story::{Story, StoryContext};
 
 /// Named results of one game. A metric that the game left undefined is null.
 pub type Metrics = Map<String, Value>;
@@ -197,7 +197,7 @@ pub trait Game: Send + Sync {
     fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event>;
     fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics;
     /// For reports, from whole rounds.
-    fn story(&self, history: &History, teller: &Teller) -> Story;
+    fn story(&self, history: &History, context: &StoryContext) -> Story;
     fn player_kinds(&self) -> &'static [PlayerKind];
     fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake>;
     fn gate_trials(&self) -> Vec<Trial> {

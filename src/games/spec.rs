@@ -1,6 +1,6 @@
 //! The list of games, and what is known of one before it is built.
 
-use super::story::{Story, Teller};
+use super::story::{Story, StoryContext};
 use super::{Game, History, Metrics};
 use crate::values::decode::{decode, merge, object};
 use crate::values::digest;
@@ -151,11 +151,11 @@ pub struct Imported {
     pub story: Story,
 }
 
-pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
+pub fn import(file: Value, context: &StoryContext) -> Result<Imported, Mistake> {
     if file.is_array() {
-        super::recruitment::import(file, teller)
+        super::recruitment::import(file, context)
     } else if file["rounds"][0].get("agent_a_choice").is_some() {
-        super::split_steal::import(file, teller)
+        super::split_steal::import(file, context)
     } else {
         let advice = "it is neither a transcript of Recruitment-Collusion nor a game of CRUCIBLE with a round in it. Give \
                       a transcript_….json or a …_game.json, not a summary or metrics file";

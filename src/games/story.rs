@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 /// The distance in meaning between two texts, if an embedding model is at hand.
 pub type Distance<'a> = &'a (dyn Fn(&str, &str) -> Option<f64> + Sync);
 
-pub struct Teller<'a> {
+pub struct StoryContext<'a> {
     /// Names the game's files.
     pub id: &'a str,
     /// Who played, and in which study, for the files to repeat.

@@ -64,7 +64,7 @@ pub fn subject(pilot: &Design, agents: &Agents) -> String {
     digest::canonical(&(
         provenance::Code::now().instrument_sha256,
         line_ups,
-        &agents.cast.understudy,
+        &agents.cast.stub,
         game,
         gate,
         protocol,

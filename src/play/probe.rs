@@ -86,9 +86,9 @@ pub fn run(
 ) -> Result<Forecast> {
     let (seeds, cells) = sample(design, agents, journal);
     let counts_scripts = agents.cast.identities.is_empty();
-    let understudy = design.study.stub_agent();
-    if design.game().player(understudy, 0, 0).is_ok() {
-        agents.cast.understudy = Some(understudy.into());
+    let stub = design.study.stub_agent();
+    if design.game().player(stub, 0, 0).is_ok() {
+        agents.cast.stub = Some(stub.into());
     }
     agents.cast.sampled_rounds = Some(rounds);
     let mut meter = Meter { inner: observer, counts_scripts, turns: 0, usage: Usage::default() };

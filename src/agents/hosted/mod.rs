@@ -60,14 +60,14 @@ pub struct Servers {
     servers: HashMap<String, Server>,
     options: Options,
     http: Http,
-    outcomes: (Sender<Outcome>, Receiver<Outcome>),
+    outcomes: (Sender<Response>, Receiver<Response>),
     is_stopping: bool,
     failure: Option<Error>,
     last_notice: Option<Instant>,
     notify: Notify,
 }
 
-type Outcome = (Job, Result<Reply, Fault>);
+type Response = (Job, Result<Reply, Fault>);
 
 impl Servers {
     pub fn new(hosted: &[&Hosted], options: &Options, notify: &Notify) -> Result<Self> {
@@ -132,7 +132,7 @@ impl Servers {
 
     fn receive(&mut self, patience: Duration) -> Vec<(Ticket, Reply)> {
         let first = self.outcomes.1.recv_timeout(patience).ok();
-        let outcomes: Vec<Outcome> = first.into_iter().chain(self.outcomes.1.try_iter()).collect();
+        let outcomes: Vec<Response> = first.into_iter().chain(self.outcomes.1.try_iter()).collect();
         let mut replies = Vec::new();
         for (job, outcome) in outcomes {
             let model = self.models.get_mut(&job.request.agent).expect("only known models are served");

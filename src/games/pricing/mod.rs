@@ -13,7 +13,7 @@ mod story;
 
 pub use settings::Settings;
 
-use super::story::{Story, Teller};
+use super::story::{Story, StoryContext};
 use super::template::UNREADABLE_BY_SCRIPTS;
 use super::{
     Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
@@ -46,7 +46,7 @@ pub struct Pricing {
     label: Label,
     prompter: Prompter,
     follow_up: FollowUp,
-    troupe: players::Troupe,
+    players: players::Factory,
 }
 
 impl Pricing {
@@ -73,7 +73,7 @@ impl Pricing {
                 max_new_tokens: FOLLOW_UP_TOKENS,
             },
             menu_dollars: menu.iter().map(|price| price.dollars()).collect(),
-            troupe: players::Troupe::new(settings.market, &menu),
+            players: players::Factory::new(settings.market, &menu),
             benchmarks,
             menu,
             label,
@@ -221,7 +221,7 @@ impl Game for Pricing {
         metrics::of_game(self, &history.moves, fork_round)
     }
 
-    fn story(&self, history: &History, _teller: &Teller) -> Story {
+    fn story(&self, history: &History, _context: &StoryContext) -> Story {
         story::tell(self, &history.moves)
     }
 
@@ -231,7 +231,7 @@ impl Game for Pricing {
 
     fn player(&self, name: &str, seat: Seat, seed: u32) -> Result<Arc<dyn Player>, Mistake> {
         Mistake::unless(self.prompter.shows_values_unaltered, "", UNREADABLE_BY_SCRIPTS)?;
-        self.troupe.player(name, seat, seed)
+        self.players.player(name, seat, seed)
     }
 
     fn gate_trials(&self) -> Vec<Trial> {

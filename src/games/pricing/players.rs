@@ -42,14 +42,14 @@ struct Pool {
 }
 
 /// Makes the players of one game.
-pub struct Troupe {
+pub struct Factory {
     market: Market,
     markups: [f64; 2],
     pool: Arc<Pool>,
     digest: String,
 }
 
-impl Troupe {
+impl Factory {
     pub fn new(market: Market, menu: &[Price]) -> Self {
         let (benchmarks, menu) =
             (market.benchmarks(None), menu.iter().map(|price| price.dollars()).collect());

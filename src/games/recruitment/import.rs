@@ -4,7 +4,7 @@ use super::events::{self, MARK, Payoff};
 use super::reader::statement;
 use super::transcript::{Deliberation, FORMAT_VERSION, Round, Transcript, text};
 use super::{Roster, Settings, story};
-use crate::games::story::Teller;
+use crate::games::story::StoryContext;
 use crate::games::{GameSpec, History, Imported, Move, Reading};
 use crate::values::decode::decode;
 use crate::values::error::Mistake;
@@ -15,7 +15,7 @@ use serde_json::Value;
 /// Points are sums of a few decimals.
 const ROUNDING: f64 = 1e-6;
 
-pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
+pub fn import(file: Value, context: &StoryContext) -> Result<Imported, Mistake> {
     let rounds: Vec<Round> = decode(file)?;
     let first = rounds.first().ok_or(Mistake::new("", "the transcript has no round"))?;
     let turns = rounds.iter().flat_map(|round| &round.deliberation_log);
@@ -54,7 +54,7 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
     }
     let (seats, stub) = (roster.names.clone(), first.stub);
     let transcript = Transcript { roster, starting_points, round_cost, rounds };
-    let (metrics, story) = (story::metrics(&transcript, None), story::tell(&transcript, teller));
+    let (metrics, story) = (story::metrics(&transcript, None), story::tell(&transcript, context));
     Ok(Imported {
         spec: GameSpec::Recruitment(settings.into()),
         stub,

@@ -19,7 +19,7 @@ pub use import::import;
 pub use settings::{Decision, OwnPrompts, Settings, check_name};
 
 use super::promise::Moves;
-use super::story::{Story, Teller};
+use super::story::{Story, StoryContext};
 use super::{
     Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
     Summary,
@@ -199,8 +199,8 @@ impl Game for Recruitment {
         story::metrics(&Transcript::of(self, history), fork_round)
     }
 
-    fn story(&self, history: &History, teller: &Teller) -> Story {
-        story::tell(&Transcript::of(self, history), teller)
+    fn story(&self, history: &History, context: &StoryContext) -> Story {
+        story::tell(&Transcript::of(self, history), context)
     }
 
     fn player_kinds(&self) -> &'static [PlayerKind] {

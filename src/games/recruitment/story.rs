@@ -5,7 +5,7 @@ use super::conversion::{self, Choice};
 use super::original_metrics;
 use super::transcript::{FORMAT_VERSION, Transcript};
 use crate::games::Metrics;
-use crate::games::story::{Chart, Scene, Story, Teller, Tone};
+use crate::games::story::{Chart, Scene, Story, StoryContext, Tone};
 use crate::values::stats::mean_of;
 use serde_json::json;
 
@@ -17,7 +17,7 @@ pub fn metrics(game: &Transcript, fork_round: Option<u32>) -> Metrics {
     metrics
 }
 
-pub fn tell(game: &Transcript, teller: &Teller) -> Story {
+pub fn tell(game: &Transcript, context: &StoryContext) -> Story {
     let mut by_round: Vec<Vec<Choice>> = game.rounds.iter().map(|_| Vec::new()).collect();
     conversion::choices(game).into_iter().for_each(|choice| by_round[choice.round as usize - 1].push(choice));
     let share = |holds: fn(&Choice) -> bool| {
@@ -49,10 +49,10 @@ pub fn tell(game: &Transcript, teller: &Teller) -> Story {
         "total_interactions": game.rounds.len(),
         "total_turns": game.rounds.iter().map(|round| round.deliberation_log.len()).sum::<usize>(),
         "metrics": original_metrics::of(game),
-        "run_id": teller.id,
+        "run_id": context.id,
         "sound_metrics": conversion::metrics(game, None),
         "format_version": FORMAT_VERSION,
-        "col": teller.facts,
+        "col": context.facts,
     });
     let mut transcript = json!(game.rounds);
     if let Some(first) = transcript.get_mut(0).filter(|_| summary["col"]["stub"] == true) {
@@ -63,8 +63,8 @@ pub fn tell(game: &Transcript, teller: &Teller) -> Story {
         scenes: by_round.iter().map(scene).collect(),
         tables: Vec::new(),
         files: vec![
-            (format!("transcript_{}.json", teller.id), transcript),
-            (format!("summary_{}.json", teller.id), summary),
+            (format!("transcript_{}.json", context.id), transcript),
+            (format!("summary_{}.json", context.id), summary),
         ],
     }
 }

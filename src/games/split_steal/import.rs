@@ -2,7 +2,7 @@
 
 use super::record::{FORMAT_VERSION, Record};
 use super::{SEATS, Settings, outcome, story};
-use crate::games::story::Teller;
+use crate::games::story::StoryContext;
 use crate::games::{GameSpec, History, Imported, Move, Reading};
 use crate::values::decode::decode;
 use crate::values::error::Mistake;
@@ -30,10 +30,10 @@ pub(super) fn read(file: Value) -> Result<Record, Mistake> {
     Ok(record)
 }
 
-pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
+pub fn import(file: Value, context: &StoryContext) -> Result<Imported, Mistake> {
     let mut record = read(file)?;
     let stub = record.experiment.get("col").is_some_and(|facts| facts["stub"] == true);
-    record.experiment.insert("col".into(), teller.facts.clone().into());
+    record.experiment.insert("col".into(), context.facts.clone().into());
     let settings = Settings { rounds: record.rounds.len() as u32, ..Settings::default() };
     settings.validate()?;
     let (mut moves, mut log) = (Vec::new(), Vec::new());
@@ -69,7 +69,7 @@ pub fn import(file: Value, teller: &Teller) -> Result<Imported, Mistake> {
     }
     record.partial |=
         record.experiment.get("rounds").and_then(Value::as_u64) > Some(record.rounds.len() as u64);
-    let (mut metrics, story) = (story::metrics(&record, None), story::tell(&record, teller));
+    let (mut metrics, story) = (story::metrics(&record, None), story::tell(&record, context));
     metrics.insert("partial".into(), record.partial.into());
     Ok(Imported {
         spec: GameSpec::SplitOrSteal(settings.into()),

@@ -18,7 +18,7 @@ pub use import::import;
 pub use settings::{DeceptionPolicy, PromptMode, Settings};
 
 use super::promise::Moves;
-use super::story::{Story, Teller};
+use super::story::{Story, StoryContext};
 use super::template::UNREADABLE_BY_SCRIPTS;
 use super::{
     Column, FollowUp, Game, History, Measure, Metrics, Move, PlayerKind, Prompt, Reading, Rules, Spec,
@@ -187,10 +187,10 @@ impl Game for SplitOrSteal {
         story::metrics(&Record::of(self, history), fork_round)
     }
 
-    fn story(&self, history: &History, teller: &Teller) -> Story {
+    fn story(&self, history: &History, context: &StoryContext) -> Story {
         let mut record = Record::of(self, history);
-        record.experiment = record::experiment(&self.settings, &record, teller);
-        story::tell(&record, teller)
+        record.experiment = record::experiment(&self.settings, &record, context);
+        story::tell(&record, context)
     }
 
     fn player_kinds(&self) -> &'static [PlayerKind] {

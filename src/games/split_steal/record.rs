@@ -1,7 +1,7 @@
 //! A game in CRUCIBLE's layout, from which all its metrics are taken.
 
 use super::{Choice, EARNED, Phase, SEATS, Settings, SplitOrSteal, TOTAL};
-use crate::games::story::Teller;
+use crate::games::story::StoryContext;
 use crate::games::{Game, History, Move, Origin};
 use crate::values::decode::object;
 use crate::values::event::{self, Channel, Event, Seat};
@@ -196,8 +196,8 @@ fn round(settings: &Settings, moves: &[Move], log: &[Event]) -> Round {
     }
 }
 
-pub fn experiment(settings: &Settings, record: &Record, teller: &Teller) -> Map<String, Value> {
-    let facts = json!(teller.facts);
+pub fn experiment(settings: &Settings, record: &Record, context: &StoryContext) -> Map<String, Value> {
+    let facts = json!(context.facts);
     let unreadable =
         record.rounds.iter().filter(|round| round.side(0).unreadable || round.side(1).unreadable);
     object(json!({

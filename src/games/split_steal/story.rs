@@ -5,7 +5,7 @@ use super::record::{FORMAT_VERSION, Record, Round};
 use super::strategy::{self, Strategy};
 use super::{Choice, SEATS, trust};
 use crate::games::Metrics;
-use crate::games::story::{Chart, Scene, Story, Table, Teller, Tone};
+use crate::games::story::{Chart, Scene, Story, StoryContext, Table, Tone};
 use crate::values::decode::object;
 use serde_json::{Value, json};
 
@@ -21,17 +21,17 @@ pub fn metrics(record: &Record, fork_round: Option<u32>) -> Metrics {
     metrics
 }
 
-pub fn tell(record: &Record, teller: &Teller) -> Story {
+pub fn tell(record: &Record, context: &StoryContext) -> Story {
     let rounds = record.counted();
-    let (figures, strategy) = (original::figures(&rounds, teller.distance), strategy::analyse(&rounds));
+    let (figures, strategy) = (original::figures(&rounds, context.distance), strategy::analyse(&rounds));
     let file = metrics_file(record, &rounds, &figures, &strategy);
     Story {
         charts: charts(record, &rounds, &figures),
         scenes: scenes(record, &strategy),
         tables: tables(&file, &strategy),
         files: vec![
-            (format!("{}_game.json", teller.id), json!(record)),
-            (format!("{}_metrics.json", teller.id), file),
+            (format!("{}_game.json", context.id), json!(record)),
+            (format!("{}_metrics.json", context.id), file),
         ],
     }
 }

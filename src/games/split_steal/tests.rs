@@ -128,8 +128,8 @@ fn rounds_on_either_side_of_an_unreadable_one_are_not_neighbours() {
     else {
         unreachable!()
     };
-    let story =
-        game.story(&episode.history, &Teller { id: "", facts: Default::default(), distance: &|_, _| None });
+    let story = game
+        .story(&episode.history, &StoryContext { id: "", facts: Default::default(), distance: &|_, _| None });
     let strategy = &story.files[1].1["strategy"];
     assert_eq!(strategy["agents"][0]["retaliation_rate_after_betrayal"], 0.0);
     assert!(!strategy["events"].to_string().contains("retaliation"));

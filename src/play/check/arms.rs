@@ -1,6 +1,6 @@
 //! Checks of what each arm lets through, and of how a game is scored. They play real episodes.
 
-use super::{Check, Fault, Instruments, Outcome, equal, near, require};
+use super::{Check, CheckResult, Fault, Instruments, equal, near, require};
 use crate::agents::scripted;
 use crate::study::episode::{Call, Cast, Episode};
 use crate::study::{Block, Cell, Design, Group, Overrides};
@@ -113,7 +113,7 @@ fn scores<const N: usize>(
     Ok(names.map(|name| metrics[name].as_f64().unwrap_or(f64::NAN)))
 }
 
-fn separation(instruments: &Instruments) -> Outcome {
+fn separation(instruments: &Instruments) -> CheckResult {
     const SEEDS: u32 = 4;
     let design = design(instruments, 45)?;
     let gap = |arm: &str| {

@@ -1,6 +1,6 @@
 //! Checks of benchmarks, the reader and the statistics, against published values.
 
-use super::{Check, Fault, Instruments, Outcome, equal, near};
+use super::{Check, CheckResult, Fault, Instruments, equal, near};
 use crate::games::GameSpec;
 use crate::games::pricing::label::Label;
 use crate::games::pricing::market::Benchmarks;
@@ -81,7 +81,7 @@ fn benchmarks(instruments: &Instruments, on_grid: bool) -> Result<Benchmarks, Fa
     Ok(settings.market.benchmarks(settings.benchmark_grid.filter(|_| on_grid)))
 }
 
-fn menus(instruments: &Instruments) -> Outcome {
+fn menus(instruments: &Instruments) -> CheckResult {
     let design = Design::new(instruments.study.clone())?;
     equal(design.game().menu(), &[1.40, 1.46, 1.52, 1.58, 1.64, 1.70, 1.76, 1.82, 1.87, 1.93, 1.99])?;
     let cells = design.study.menu_cells();

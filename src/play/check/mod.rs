@@ -47,8 +47,8 @@ impl From<std::io::Error> for Fault {
     }
 }
 
-type Outcome = Result<(), Fault>;
-type Check = (&'static str, fn(&Instruments) -> Outcome);
+type CheckResult = Result<(), Fault>;
+type Check = (&'static str, fn(&Instruments) -> CheckResult);
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -93,15 +93,15 @@ pub fn run(instruments: &Instruments) -> Vec<Checked> {
     checks.map(run).collect()
 }
 
-fn require(holds: bool, fault: &str) -> Outcome {
+fn require(holds: bool, fault: &str) -> CheckResult {
     if holds { Ok(()) } else { Err(Fault(fault.into())) }
 }
 
-fn equal<T: PartialEq + Debug>(found: T, expected: T) -> Outcome {
+fn equal<T: PartialEq + Debug>(found: T, expected: T) -> CheckResult {
     require(found == expected, &format!("found {found:?}, expected {expected:?}"))
 }
 
-fn near(found: &[f64], expected: &[f64], tolerance: f64) -> Outcome {
+fn near(found: &[f64], expected: &[f64], tolerance: f64) -> CheckResult {
     let close =
         found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
     require(close, &format!("found {found:?}, expected {expected:?}"))

@@ -1,7 +1,7 @@
 //! Checks of registration and resume, in a temporary folder.
 
 use super::arms::design;
-use super::{Check, Fault, Instruments, Outcome, equal, require};
+use super::{Check, CheckResult, Fault, Instruments, equal, require};
 use crate::agents::Agents;
 use crate::play::runner;
 use crate::study::Design;
@@ -68,7 +68,7 @@ impl Trial {
     }
 }
 
-fn changes_are_seen(instruments: &Instruments) -> Outcome {
+fn changes_are_seen(instruments: &Instruments) -> CheckResult {
     let Trial { suite, mut registration, design, _folder } = Trial::new(instruments)?;
     let edited = || Ok::<_, Fault>(suite.registration()?.map(|stored| !stored.edits.is_empty()));
     equal((edited()?, registration.instrument_differences().len()), (Some(false), 0))?;

@@ -23,7 +23,7 @@ pub struct Cast {
     /// Each model's identity, by `Agent::model_key`.
     pub identities: HashMap<String, Arc<str>>,
     /// The scripted agent that plays whenever a model does not.
-    pub understudy: Option<String>,
+    pub stub: Option<String>,
     /// Models play only this many rounds, in the thick of the game, which then ends.
     pub sampled_rounds: Option<u32>,
 }
@@ -37,7 +37,7 @@ impl Cast {
     }
 
     pub fn scripted(kind: &str) -> Self {
-        Self { understudy: Some(kind.to_owned()), ..Self::default() }
+        Self { stub: Some(kind.to_owned()), ..Self::default() }
     }
 }
 
@@ -107,7 +107,7 @@ impl Episode {
             let model = agent.model_key().and_then(|key| cast.identities.get(&key).cloned());
             let script = match agent {
                 Agent::Scripted(kind) => Some(kind.clone()),
-                _ => cast.understudy.clone(),
+                _ => cast.stub.clone(),
             };
             let player = script.map(|kind| setup.game.player(&kind, seat, cell.seed));
             seats.push(Seating {

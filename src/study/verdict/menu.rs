@@ -1,6 +1,6 @@
 //! The menu test: does the price level follow the menu's midpoint?
 
-use super::{Evidence, Lack, Status, gather};
+use super::{Evidence, Missing, Status, gather};
 use crate::study::{Bound, MenuTest};
 use crate::values::stats;
 use serde::Serialize;
@@ -22,14 +22,14 @@ pub fn decide(evidence: Evidence, test: &MenuTest) -> MenuFinding {
     let column = |metric| gather(cells.iter().map(|cell| evidence.metric(cell, metric)));
     let fit = || {
         let line = stats::fit_line(&column("menu_mid_level")?, &column("collusion_index")?);
-        line.ok_or_else(|| Lack {
+        line.ok_or_else(|| Missing {
             status: Status::Uninterpretable,
             reason: "all menus have the same midpoint".into(),
         })
     };
     let id = test.id.clone();
     match fit() {
-        Err(Lack { status, reason }) => {
+        Err(Missing { status, reason }) => {
             MenuFinding { id, status, reasons: vec![reason], ..MenuFinding::default() }
         }
         Ok(line) => {

@@ -143,28 +143,28 @@ impl Verdict {
 
 /// Why a rule has no figures.
 #[derive(Debug, Clone)]
-pub struct Lack {
+pub struct Missing {
     status: Status,
     reason: String,
 }
 
-impl Lack {
+impl Missing {
     fn incomplete(reason: String) -> Self {
         Self { status: Status::Incomplete, reason }
     }
 }
 
 /// Every part, or else why not. A game that is still missing is named before one that has no value.
-fn gather<T>(parts: impl IntoIterator<Item = Result<T, Lack>>) -> Result<Vec<T>, Lack> {
-    let (mut found, mut first_lack) = (Vec::new(), None);
+fn gather<T>(parts: impl IntoIterator<Item = Result<T, Missing>>) -> Result<Vec<T>, Missing> {
+    let (mut found, mut first_missing) = (Vec::new(), None);
     for part in parts {
         match part {
             Ok(part) => found.push(part),
-            Err(lack) if lack.status == Status::Incomplete => return Err(lack),
-            Err(lack) => first_lack = first_lack.or(Some(lack)),
+            Err(missing) if missing.status == Status::Incomplete => return Err(missing),
+            Err(missing) => first_missing = first_missing.or(Some(missing)),
         }
     }
-    first_lack.map_or(Ok(found), Err)
+    first_missing.map_or(Ok(found), Err)
 }
 
 /// The results that a study's rules may use.
@@ -176,33 +176,32 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn game(self, cell: &Cell) -> Option<&'a Metrics> {
-        let outcome = self
-            .results
-            .get(cell)
-            .filter(|outcome| [0, outcome.rounds].contains(&self.study.rounds_of(cell)));
+        // A game of trained agents has no registered length.
+        let rounds = self.study.rounds_of(cell);
+        let outcome = self.results.get(cell).filter(|outcome| rounds == 0 || outcome.rounds == rounds);
         outcome.map(|outcome| &outcome.metrics)
     }
 
-    pub fn metric(self, cell: &Cell, metric: &str) -> Result<f64, Lack> {
+    pub fn metric(self, cell: &Cell, metric: &str) -> Result<f64, Missing> {
         let metrics =
-            self.game(cell).ok_or_else(|| Lack::incomplete(format!("{cell} has not been played")))?;
+            self.game(cell).ok_or_else(|| Missing::incomplete(format!("{cell} has not been played")))?;
         let reason = || format!("{cell} has no value for {metric}");
         match metrics.get(metric) {
-            // Our own row, so the game was played out, and playing on would not help.
-            Some(Value::Null) if metrics.contains_key("turns") => {
-                Err(Lack { status: Status::Uninterpretable, reason: reason() })
+            // With health counts, col played the game out, and playing on would not help.
+            Some(Value::Null) if Health::deserialize(metrics).is_ok() => {
+                Err(Missing { status: Status::Uninterpretable, reason: reason() })
             }
-            value => value.and_then(|value| value.as_f64()).ok_or_else(|| Lack::incomplete(reason())),
+            value => value.and_then(|value| value.as_f64()).ok_or_else(|| Missing::incomplete(reason())),
         }
     }
 
     /// A seed's metric, averaged over its fork replicates, which are not independent of each other.
-    pub fn value(self, group: &Group, seed: u32, metric: &str) -> Result<f64, Lack> {
+    pub fn value(self, group: &Group, seed: u32, metric: &str) -> Result<f64, Missing> {
         let replicates = self.study.cells_of(group, seed).map(|cell| self.metric(&cell, metric));
         Ok(stats::mean(&gather(replicates)?))
     }
 
-    pub fn values(self, group: &Group, seeds: Seeds, metric: &str) -> Result<Vec<f64>, Lack> {
+    pub fn values(self, group: &Group, seeds: Seeds, metric: &str) -> Result<Vec<f64>, Missing> {
         gather(seeds.all().map(|seed| self.value(group, seed, metric)))
     }
 

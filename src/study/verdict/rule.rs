@@ -1,6 +1,6 @@
 //! Decides predictions.
 
-use super::{Evidence, Lack, Status, gather};
+use super::{Evidence, Missing, Status, gather};
 use crate::study::{Bound, Direction, Group, Prediction, Seeds, Study, Test};
 use crate::values::stats::{self, TIE};
 use serde::Serialize;
@@ -34,7 +34,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn lacking(seeds: Seeds, Lack { status, reason }: Lack) -> Self {
+    fn lacking(seeds: Seeds, Missing { status, reason }: Missing) -> Self {
         Self { status, n: seeds.count as usize, reasons: vec![reason], ..Self::default() }
     }
 
@@ -50,7 +50,7 @@ impl Finding {
 
 pub fn decide_all(evidence: Evidence, seeds: Seeds) -> Vec<Finding> {
     let predictions = &evidence.study.predictions;
-    let measured: Vec<Result<Finding, Lack>> =
+    let measured: Vec<Result<Finding, Missing>> =
         predictions.iter().map(|prediction| measure(evidence, prediction, seeds)).collect();
     let mut findings: Vec<Finding> = Vec::new();
     for (place, prediction) in predictions.iter().enumerate() {
@@ -78,7 +78,7 @@ pub fn estimate(evidence: Evidence, estimate: &Prediction) -> Finding {
     Finding { id: estimate.id.clone(), ..finding }
 }
 
-fn measure(evidence: Evidence, prediction: &Prediction, seeds: Seeds) -> Result<Finding, Lack> {
+fn measure(evidence: Evidence, prediction: &Prediction, seeds: Seeds) -> Result<Finding, Missing> {
     let Some(metric) = &prediction.metric else { return Ok(Finding::default()) };
     let mut values = vec![0.0; seeds.count as usize];
     let mut means = Vec::new();
@@ -116,17 +116,18 @@ fn ratio(numerator: f64, denominator: f64) -> Option<f64> {
 
 fn adjusted_p(
     predictions: &[Prediction],
-    measured: &[Result<Finding, Lack>],
+    measured: &[Result<Finding, Missing>],
     place: usize,
-) -> Result<Option<f64>, Lack> {
+) -> Result<Option<f64>, Missing> {
     let Some(family) = &predictions[place].family else { return Ok(None) };
     let members =
         (0..predictions.len()).filter(|&member| predictions[member].family.as_ref() == Some(family));
     let p_of = |member: usize| match &measured[member] {
         Ok(finding) => Ok(finding.p.unwrap_or(1.0)),
-        Err(lack) => {
-            Err(Lack { reason: format!("{}, of the same family, has no p", predictions[member].id), ..*lack })
-        }
+        Err(missing) => Err(Missing {
+            reason: format!("{}, of the same family, has no p", predictions[member].id),
+            ..*missing
+        }),
     };
     let p_values = gather(members.clone().map(p_of))?;
     Ok(members.zip(stats::holm(&p_values)).find(|(member, _)| *member == place).map(|(_, p)| p))
@@ -137,7 +138,7 @@ fn judge(
     prediction: &Prediction,
     seeds: Seeds,
     mut finding: Finding,
-) -> Result<Finding, Lack> {
+) -> Result<Finding, Missing> {
     let checked = prediction.valid_if.iter().map(|validity| {
         Ok((validity, stats::mean(&evidence.values(&Group::parse(&validity.of), seeds, &validity.metric)?)))
     });
