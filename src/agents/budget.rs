@@ -1,7 +1,7 @@
 //! Caps on what one invocation may spend.
 
 use crate::values::chat::{Reply, Request};
-use crate::values::error::{Error, RESUMES};
+use crate::values::error::Error;
 use crate::values::usage::prompt_bytes;
 
 /// On the low side for English, so that a prompt is seldom underrated.
@@ -57,8 +57,8 @@ impl Budget {
 
     pub fn spent(&self) -> Error {
         Error::runtime(format!(
-            "the budget is spent, after {} calls and {} tokens (estimated where none were reported). Every reply is saved, and {RESUMES}",
+            "the budget is spent, after {} calls and {} tokens (estimated where none were reported). Every reply is saved",
             self.calls, self.tokens
-        ))
+        )).resumable()
     }
 }

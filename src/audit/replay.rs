@@ -57,7 +57,7 @@ pub(super) fn check(
         short(&code.code_sha256),
         short(&other.code_sha256),
         stored.first.col_version,
-        fault.message.trim_end_matches(". Restore the file from a copy")
+        fault.cause()
     ))
 }
 

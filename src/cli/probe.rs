@@ -5,7 +5,7 @@ use super::progress::Progress;
 use crate::play::plan::Plan;
 use crate::play::probe::{self, Forecast};
 use crate::report::duration;
-use crate::values::error::{Error, RESUMES, Result};
+use crate::values::error::{Error, Result};
 use serde_json::json;
 
 pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
@@ -26,7 +26,7 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     let mut progress = Progress::new(console, "probe", turns, "turns");
     let forecast =
         probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress).map_err(|error| {
-            Error { message: error.message.replace(RESUMES, "a probe starts anew each time"), ..error }
+            Error::new(error.exit, error.cause()).with_advice("A probe starts anew each time")
         })?;
     drop(progress);
     plan.suite.record(&plan.run_row("probe", &agents, None))?;

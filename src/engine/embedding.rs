@@ -21,9 +21,7 @@ impl Embedder {
 
     pub fn load(notify: &Notify) -> Result<Self> {
         // Advice on --model would mislead here, so only the cause is kept.
-        let cause = |error: crate::values::error::Error| {
-            error.message.split(". ").next().unwrap_or_default().to_owned()
-        };
+        let cause = |error: crate::values::error::Error| error.cause().to_owned();
         let snapshot = Snapshot::find(Self::MODEL, None, notify).map_err(cause)?;
         let folder = snapshot.with_files(&[TOKENIZER, WEIGHTS]).map_err(cause)?;
         let mut tokenizer = Tokenizer::from_file(folder.join(TOKENIZER))?;

@@ -137,24 +137,27 @@ impl Snapshot {
 }
 
 fn explain(name: &str, error: &HFError) -> Error {
-    const LOCAL: &str = "or give a local copy with --model DIR";
-    match error {
-        HFError::RepoNotFound { .. } | HFError::EntryNotFound { .. } | HFError::RevisionNotFound { .. } => {
-            Error::input(format!(
-                "the model {name} is neither a folder nor on the hub. Check its spelling, {LOCAL}"
-            ))
-        }
-        HFError::AuthRequired { .. } | HFError::Forbidden { .. } => Error::runtime(format!(
-            "the hub refused the model {name}: it is misspelt, private, gated or blocked on this network. Check the \
-             name, set HF_TOKEN to a token with access, {LOCAL}"
-        )),
-        HFError::LocalEntryNotFound { .. } => Error::runtime(format!(
-            "the model {name} is not in the cache, and HF_HUB_OFFLINE is set. Unset it, {LOCAL}"
-        )),
-        _ => Error::runtime(format!(
-            "cannot download the model {name}: {error}. Check the network and the free disk space and try again, {LOCAL}"
-        )),
-    }
+    let (cause, advice) = match error {
+        HFError::RepoNotFound { .. } | HFError::EntryNotFound { .. } | HFError::RevisionNotFound { .. } => (
+            Error::input(format!("the model {name} is neither a folder nor on the hub")),
+            "Check its spelling",
+        ),
+        HFError::AuthRequired { .. } | HFError::Forbidden { .. } => (
+            Error::runtime(format!(
+                "the hub refused the model {name}: it is misspelt, private, gated or blocked on this network"
+            )),
+            "Check the name, set HF_TOKEN to a token with access",
+        ),
+        HFError::LocalEntryNotFound { .. } => (
+            Error::runtime(format!("the model {name} is not in the cache, and HF_HUB_OFFLINE is set")),
+            "Unset it",
+        ),
+        _ => (
+            Error::runtime(format!("cannot download the model {name}: {error}")),
+            "Check the network and the free disk space and try again",
+        ),
+    };
+    cause.with_advice(&format!("{advice}, or give a local copy with --model DIR"))
 }
 
 struct Announcer {

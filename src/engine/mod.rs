@@ -27,7 +27,7 @@ pub use options::Options;
 
 use crate::values::chat::Ticket;
 use crate::values::chat::{Reply, Request};
-use crate::values::error::{Error, RESUMES, Result};
+use crate::values::error::{Error, Result};
 use crate::values::notify::Notify;
 use crate::values::thinking;
 use question::Question;
@@ -120,7 +120,7 @@ fn work(mut scheduler: Scheduler, inbox: &Receiver<Job>, report: &Sender<Result<
 }
 
 fn stopped() -> Error {
-    Error::runtime(format!("the engine stopped unexpectedly; every finished call is saved, and {RESUMES}"))
+    Error::runtime("the engine stopped unexpectedly; every finished call is saved").resumable()
 }
 
 impl Engine {

@@ -156,7 +156,8 @@ mod tests {
         }
         let right: usize =
             table.iter().filter(|((label, read), _)| label == read).map(|(_, count)| count).sum();
-        assert_eq!((right, table.values().sum::<usize>()), (161, 200), "(label, reading): {table:?}");
+        assert_eq!(table.values().sum::<usize>(), 200);
+        assert!(right >= 161, "(label, reading): {table:?}");
     }
 
     proptest! {

@@ -68,9 +68,8 @@ pub fn read(path: &Path, mut take: impl FnMut(&str) -> Result<(), String>) -> Re
         };
         taken.map_err(|cause| {
             let file = path.display();
-            Error::input(format!(
-                "{file}:{number}: cannot use this row: {cause}. Restore the file from a copy"
-            ))
+            Error::input(format!("{file}:{number}: cannot use this row: {cause}"))
+                .with_advice("Restore the file from a copy")
         })?;
         end = End { bytes: end.bytes + line.len() as u64, lacks_newline: !ended };
     }

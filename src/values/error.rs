@@ -5,9 +5,6 @@ use std::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// How the message of a stopped run ends.
-pub const RESUMES: &str = "the same command resumes";
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Runtime = 1,
@@ -21,11 +18,30 @@ pub enum Exit {
 pub struct Error {
     pub exit: Exit,
     pub message: String,
+    /// The message without its advice, for a caller to whose user that advice does not apply.
+    cause: Option<String>,
 }
 
 impl Error {
     pub fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Self { exit, message: message.into() }
+        Self { exit, message: message.into(), cause: None }
+    }
+
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { message: format!("{}. {advice}", self.message), cause: Some(self.message), ..self }
+    }
+
+    /// Of a run that stopped with every finished call saved.
+    pub fn resumable(self) -> Self {
+        Self {
+            message: format!("{}, and the same command resumes", self.message),
+            cause: Some(self.message),
+            ..self
+        }
+    }
+
+    pub fn cause(&self) -> &str {
+        self.cause.as_ref().unwrap_or(&self.message)
     }
 
     pub fn runtime(message: impl Into<String>) -> Self {
@@ -37,7 +53,7 @@ impl Error {
     }
 
     pub fn interrupted() -> Self {
-        Self::new(Exit::Interrupted, format!("interrupted; every finished call is saved, and {RESUMES}"))
+        Self::new(Exit::Interrupted, "interrupted; every finished call is saved").resumable()
     }
 
     pub fn reading(path: &Path, cause: impl fmt::Display) -> Self {

@@ -13,7 +13,7 @@ use crate::study::Hosted;
 use crate::values::chat::Ticket;
 use crate::values::chat::{Reply, Request};
 use crate::values::digest::Stream;
-use crate::values::error::{Error, Mistake, RESUMES, Result};
+use crate::values::error::{Error, Mistake, Result};
 use crate::values::notify::Notify;
 use crate::values::usage::Usage;
 use access::Access;
@@ -233,11 +233,12 @@ fn explain(Model { hosted, access, .. }: &Model, fault: &Fault, tries: u32) -> E
         },
     };
     Error::runtime(format!(
-        "{} {cause}, for {} ({}). {fix}. Every reply so far is saved, and {RESUMES}",
+        "{} {cause}, for {} ({}). {fix}. Every reply so far is saved",
         access.address(),
         hosted.model,
         fault.message
     ))
+    .resumable()
 }
 
 impl Backend for Servers {
