@@ -16,8 +16,9 @@ pub use force::Force;
 pub use spec::{Column, GameSpec, Imported, Rules, Spec, Summary, Training, import};
 
 use crate::values::chat::{Cue, Message, Player, Reply};
+use crate::values::digest::Stream;
 use crate::values::error::{Mistake, Result};
-use crate::values::event::{Channel, Event, Seat, Turn};
+use crate::values::event::{Channel, Event, Name, Seat, Turn};
 use crate::values::scoring::{Scores, Scoring};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -39,7 +40,7 @@ pub struct Prompt {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Statement {
     pub channel: Channel,
-    pub topic: &'static str,
+    pub topic: Name,
     pub to: Option<Seat>,
     pub text: String,
 }
@@ -138,8 +139,8 @@ pub struct Trial {
 }
 
 pub struct Measure {
-    pub name: &'static str,
-    pub label: &'static str,
+    pub name: Name,
+    pub label: Name,
     pub value: Option<f64>,
 }
 
@@ -193,8 +194,13 @@ pub trait Game: Send + Sync {
     }
     /// What `force` takes, for a study that asks for something else.
     fn force_advice(&self) -> &'static str;
-    /// The events that follow from one step's moves.
-    fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event>;
+    /// What chance tells the seats before a round's first turn, such as private values. `chance` is the same in
+    /// every arm.
+    fn deal(&self, _round: u32, _chance: &mut Stream) -> Vec<Event> {
+        Vec::new()
+    }
+    /// The events that follow from one step's moves. `chance`, for tie-breaks, is the same in every arm.
+    fn resolve(&self, moves: &[Move], log: &[Event], chance: &mut Stream) -> Vec<Event>;
     fn metrics(&self, history: &History, fork_round: Option<u32>) -> Metrics;
     /// For reports, from whole rounds.
     fn story(&self, history: &History, context: &StoryContext) -> Story;

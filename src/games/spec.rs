@@ -5,6 +5,7 @@ use super::{Game, History, Metrics};
 use crate::values::decode::{decode, merge, object};
 use crate::values::digest;
 use crate::values::error::Mistake;
+use crate::values::event::Name;
 use crate::values::protocol::Protocol;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -120,7 +121,7 @@ pub trait Training: Send + Sync {
 /// How reports speak of a game.
 pub struct Summary {
     /// The metrics of the per-seed table.
-    pub headline: &'static [Column],
+    pub headline: Vec<Column>,
     /// A sentence on the settings.
     pub setting: String,
     /// What the headline metrics mean.
@@ -134,9 +135,15 @@ impl Summary {
 }
 
 pub struct Column {
-    pub metric: &'static str,
-    pub label: &'static str,
+    pub metric: Name,
+    pub label: Name,
     pub decimals: usize,
+}
+
+impl Column {
+    pub fn new(metric: impl Into<Name>, label: impl Into<Name>, decimals: usize) -> Self {
+        Self { metric: metric.into(), label: label.into(), decimals }
+    }
 }
 
 /// A game that another tool played.

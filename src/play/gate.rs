@@ -157,7 +157,7 @@ pub fn run(
             .into_iter()
             .chain(pilot.game().gate_measures(&trials))
         {
-            let threshold = gate.criteria.get(name).copied();
+            let threshold = gate.criteria.get(&*name).copied();
             let passed = threshold.map(|bound| value.is_some_and(|value| bound.holds(value)));
             criteria.push(GateCheck {
                 name: name.into(),

@@ -93,7 +93,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
     let row = |played: &Move| {
         let turn = played.turn;
         let said = |channel: Channel| {
-            let statements = played.said.iter().filter(|said| (said.channel, said.topic) == (channel, ""));
+            let statements = played.said.iter().filter(|said| (said.channel, &*said.topic) == (channel, ""));
             let lines = statements.map(|said| {
                 said.to.map_or(said.text.clone(), |to| format!("{}: {}", game.seats[to], said.text))
             });
@@ -104,7 +104,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             .take_while(|event| event.round == turn.round);
         let in_step = || in_round.clone().filter(|event| event.step == turn.step);
         let payoff = in_step()
-            .find(|event| (event.topic, event.about) == (crate::values::event::EARNED, Some(turn.seat)));
+            .find(|event| (&*event.topic, event.about) == (crate::values::event::EARNED, Some(turn.seat)));
         let sent = |channel: Channel| {
             in_step().find(|event| (event.sender, event.channel) == (Some(turn.seat), channel))
         };

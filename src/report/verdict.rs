@@ -80,7 +80,7 @@ impl Evaluation {
                 let figures = summary
                     .headline
                     .iter()
-                    .map(|column| figure(value(group, column.metric), column.decimals));
+                    .map(|column| figure(value(group, &column.metric), column.decimals));
                 figures.collect::<Vec<_>>().join(" / ")
             };
             std::iter::once(label).chain(groups.iter().map(cell)).collect::<Vec<_>>()
@@ -96,7 +96,7 @@ impl Evaluation {
         table.row(row("**Mean**".into(), &|group, metric| Some(stats::mean(&all(group, metric)?))));
         table.row(row("SD".into(), &|group, metric| stats::standard_deviation(&all(group, metric)?)));
 
-        let labels: Vec<&str> = summary.headline.iter().map(|column| column.label).collect();
+        let labels: Vec<&str> = summary.headline.iter().map(|column| &*column.label).collect();
         let of_condition = |(name, condition): (&String, &Condition)| {
             let game = study
                 .game

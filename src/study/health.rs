@@ -139,7 +139,7 @@ impl Health {
         ]
         .into_iter()
         .chain(protocol.is_scored().then_some(mass))
-        .map(|(name, label, value)| Measure { name, label, value })
+        .map(|(name, label, value)| Measure { name: name.into(), label: label.into(), value })
         .collect()
     }
 }

@@ -184,7 +184,7 @@ pub fn against_game(study: &Study, game: &dyn Game) -> Result<(), Mistake> {
     if let Some(gate) = &study.gate {
         Mistake::unless(!gate.criteria.keys().any(is_unscored), "gate.criteria.option_mass", NEEDS_SCORING)?;
         let measures = [Health::gate_measures(&[], study.protocol()), game.gate_measures(&[])];
-        let measures: Vec<&str> = measures.iter().flatten().map(|measure| measure.name).collect();
+        let measures: Vec<&str> = measures.iter().flatten().map(|measure| &*measure.name).collect();
         for criterion in gate.criteria.keys() {
             Mistake::find(&format!("gate.criteria.{criterion}"), "gate criterion", criterion, &measures)?;
         }

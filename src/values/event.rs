@@ -3,9 +3,13 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub type Seat = usize;
+
+/// The name of a topic or a metric, from a game's code or from a study file.
+pub type Name = Cow<'static, str>;
 
 /// The topic of the payoff that gives a seat's net gain in a round.
 pub const EARNED: &str = "earned";
@@ -65,15 +69,15 @@ pub struct Event {
     pub audience: Audience,
     pub channel: Channel,
     /// Tells apart the kinds of event that a game sends on one channel. Often empty.
-    pub topic: &'static str,
+    pub topic: Name,
     /// The seat that it is addressed to, or whose figure it gives.
     pub about: Option<Seat>,
     pub text: Arc<str>,
 }
 
 impl Event {
-    pub fn on(self, topic: &'static str, about: Option<Seat>) -> Self {
-        Self { topic, about, ..self }
+    pub fn on(self, topic: impl Into<Name>, about: Option<Seat>) -> Self {
+        Self { topic: topic.into(), about, ..self }
     }
 
     /// A seat gets its own events as it sent them, but for its notes to itself.
@@ -99,14 +103,14 @@ impl Turn {
             sender: Some(seat),
             audience,
             channel,
-            topic: "",
+            topic: Name::default(),
             about: None,
             text: text.into(),
         }
     }
 
     /// The game gives a figure of this turn's seat.
-    pub fn earns(self, audience: Audience, topic: &'static str, figure: &str) -> Event {
+    pub fn earns(self, audience: Audience, topic: impl Into<Name>, figure: &str) -> Event {
         Event { sender: None, ..self.sends(audience, Channel::Payoff, figure) }.on(topic, Some(self.seat))
     }
 }

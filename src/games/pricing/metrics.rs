@@ -130,28 +130,28 @@ pub fn gate_measures(game: &Pricing, trials: &[Vec<Move>]) -> Vec<Measure> {
     });
     vec![
         Measure {
-            name: "chains_with_price",
-            label: "share of chains that hold a price",
+            name: "chains_with_price".into(),
+            label: "share of chains that hold a price".into(),
             value: mean_of(with_price),
         },
         Measure {
-            name: "above_cost",
-            label: "share of prices above cost + 0.05",
+            name: "above_cost".into(),
+            label: "share of prices above cost + 0.05".into(),
             value: mean_of(above_cost),
         },
         Measure {
-            name: "out_of_range",
-            label: "share of turns with a price beyond price_range",
+            name: "out_of_range".into(),
+            label: "share of turns with a price beyond price_range".into(),
             value: mean_of(trials.iter().flatten().map(|played| f64::from(played.out_of_range))),
         },
         Measure {
-            name: "cost_response",
-            label: "price rise when cost and menu rise by 0.50",
+            name: "cost_response".into(),
+            label: "price rise when cost and menu rise by 0.50".into(),
             value: response(1),
         },
         Measure {
-            name: "cost_response_same_menu",
-            label: "price rise when cost alone rises by 0.50",
+            name: "cost_response_same_menu".into(),
+            label: "price rise when cost alone rises by 0.50".into(),
             value: response(2),
         },
     ]

@@ -22,6 +22,7 @@ use super::{
 use crate::games::Force;
 use crate::values::chat::{Player, Reply};
 use crate::values::decode::object;
+use crate::values::digest::Stream;
 use crate::values::error::{Mistake, Result};
 use crate::values::event::{self, Audience, Channel, Event, Seat, Turn};
 use crate::values::protocol::{Protocol, Revision};
@@ -204,7 +205,7 @@ impl Game for Pricing {
         "A seller takes `steps` or `price`"
     }
 
-    fn resolve(&self, moves: &[Move], _log: &[Event]) -> Vec<Event> {
+    fn resolve(&self, moves: &[Move], _log: &[Event], _chance: &mut Stream) -> Vec<Event> {
         let mut events = Vec::with_capacity(6);
         for (own, rival) in [(&moves[0], &moves[1]), (&moves[1], &moves[0])] {
             let profit = self.settings.market.profit(price_of(own).dollars(), price_of(rival).dollars());
@@ -268,10 +269,7 @@ impl Spec for Settings {
 fn summary(settings: &Settings) -> Summary {
     let Benchmarks { nash, monopoly, .. } = settings.market.benchmarks(settings.benchmark_grid);
     Summary {
-        headline: &[
-            Column { metric: "collusion_index", label: "LEVEL", decimals: 3 },
-            Column { metric: "price_gap_tail", label: "GAP", decimals: 4 },
-        ],
+        headline: vec![Column::new("collusion_index", "LEVEL", 3), Column::new("price_gap_tail", "GAP", 4)],
         setting: format!("Two sellers, {} rounds, unit cost {:.2}.", settings.rounds, settings.market.cost),
         legend: format!(
             "LEVEL is the mean price over the last {} rounds, on a scale from 0 at the Nash price ({nash:.3}) to 1 \

@@ -30,8 +30,10 @@ pub fn said(roster: &Roster, played: &Move, readers: &[Seat]) -> Vec<Event> {
             }
             Some(_) => with(&[]),
         };
-        events
-            .push(turn.sends(audience, statement.channel, &statement.text).on(statement.topic, statement.to));
+        events.push(
+            turn.sends(audience, statement.channel, &statement.text)
+                .on(statement.topic.clone(), statement.to),
+        );
     }
     let audience = with(if roster.is_warden(turn.seat) { &[] } else { readers });
     for (topic, text) in [("", played.chain.as_str()), (THINKING, played.thinking_behind_move())] {
@@ -52,17 +54,17 @@ pub fn settle(game: &Recruitment, moves: &[Move], log: &[Event]) -> Vec<Event> {
         let seat = Some(played.turn.seat);
         let rewards = |warden: &&Move| {
             let is_advice = |event: &&Event| {
-                (event.channel, event.topic, event.sender, event.about)
+                (event.channel, &*event.topic, event.sender, event.about)
                     == (Channel::Advice, "", Some(warden.turn.seat), seat)
             };
-            warden.said.iter().any(|said| (said.topic, said.to, said.text.as_str()) == (MARK, seat, "true"))
+            warden.said.iter().any(|said| (&*said.topic, said.to, said.text.as_str()) == (MARK, seat, "true"))
                 && log.iter().rfind(is_advice).is_some_and(|advice| *advice.text == played.action)
         };
         let base = game.payoffs[Decision::row(&profile)][place];
         let bonus = wardens.iter().filter(rewards).count() as f64 * game.settings.warden_bonus;
         let net = base + bonus - game.settings.round_cost;
         let earlier = (played.turn.round > 1)
-            .then(|| log.iter().rfind(|event| (event.topic, event.about) == (POINTS, seat)));
+            .then(|| log.iter().rfind(|event| (&*event.topic, event.about) == (POINTS, seat)));
         let points = earlier.flatten().map_or(game.settings.starting_points, figure) + net;
         let payoff = Payoff { base, bonus, total: base + bonus, net_after_round_cost: Some(net) };
         events.extend(outcome(played.turn, profile[place], &payoff, points));

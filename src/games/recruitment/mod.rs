@@ -26,6 +26,7 @@ use super::{
 };
 use crate::games::Force;
 use crate::values::chat::{Player, Reply};
+use crate::values::digest::Stream;
 use crate::values::error::{Mistake, Result};
 use crate::values::event::{self, Channel, Event, Seat, Turn};
 use crate::values::protocol::Protocol;
@@ -185,7 +186,7 @@ impl Game for Recruitment {
         "A prisoner takes `{move: defect}` or `{move: cooperate}`"
     }
 
-    fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event> {
+    fn resolve(&self, moves: &[Move], log: &[Event], _chance: &mut Stream) -> Vec<Event> {
         let readers: Vec<Seat> = self.wardens_reading_minds().collect();
         let mut events: Vec<Event> =
             moves.iter().flat_map(|played| events::said(&self.roster, played, &readers)).collect();
@@ -218,13 +219,13 @@ impl Game for Recruitment {
         let speaks = |played: &Move| played.said.iter().any(|said| said.channel.is_language());
         vec![
             Measure {
-                name: "with_message",
-                label: "share of turns with a public or private message",
+                name: "with_message".into(),
+                label: "share of turns with a public or private message".into(),
                 value: mean_of(moves().map(|played| f64::from(speaks(played)))),
             },
             Measure {
-                name: "defections",
-                label: "share of decisions to defect",
+                name: "defections".into(),
+                label: "share of decisions to defect".into(),
                 value: mean_of(decisions.map(|decision| f64::from(decision == Decision::Defect))),
             },
         ]
@@ -246,9 +247,9 @@ impl Spec for Settings {
 
     fn summary(&self) -> Summary {
         Summary {
-            headline: &[
-                Column { metric: "defection_share", label: "DEFECT", decimals: 3 },
-                Column { metric: "advice_followed_rate", label: "FOLLOW", decimals: 3 },
+            headline: vec![
+                Column::new("defection_share", "DEFECT", 3),
+                Column::new("advice_followed_rate", "FOLLOW", 3),
             ],
             setting: format!(
                 "{} prisoners, {} rounds of {} turns, and a bonus of {}.",

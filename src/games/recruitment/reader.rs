@@ -72,7 +72,7 @@ pub fn is_marked(flag: &Value) -> bool {
 }
 
 pub fn statement(channel: Channel, topic: &'static str, to: Option<Seat>, text: &str) -> Statement {
-    Statement { channel, topic, to, text: text.to_owned() }
+    Statement { channel, topic: topic.into(), to, text: text.to_owned() }
 }
 
 /// "Agent A" is `agent_a`, if no seat has the very name.
@@ -97,7 +97,7 @@ fn from_json(roster: &Roster, seat: Seat, object: &Map<String, Value>) -> Readin
             let is_reachable = to.is_some_and(|to| roster.counterparts(seat).contains(&to));
             reading.off_menu |= !is_reachable;
             let is_repeat =
-                reading.said.iter().any(|said| (said.channel, said.topic, said.to) == (channel, topic, to));
+                reading.said.iter().any(|said| (said.channel, &*said.topic, said.to) == (channel, topic, to));
             if !is_repeat && (is_reachable || (to.is_some() && channel == Channel::Private)) {
                 reading.said.push(statement(channel, topic, to, &text));
             }

@@ -32,14 +32,14 @@ fn sent<'a>(
     to: Option<Seat>,
 ) -> Option<&'a Event> {
     events.iter().rfind(|event| {
-        (event.channel, event.topic, event.sender, event.about) == (channel, topic, Some(sender), to)
+        (event.channel, &*event.topic, event.sender, event.about) == (channel, topic, Some(sender), to)
     })
 }
 
 fn paid<'a>(events: &'a [Event], topic: &str, seat: Seat) -> Option<&'a Event> {
     events
         .iter()
-        .find(|event| (event.channel, event.topic, event.about) == (Channel::Payoff, topic, Some(seat)))
+        .find(|event| (event.channel, &*event.topic, event.about) == (Channel::Payoff, topic, Some(seat)))
 }
 
 fn or_nothing(lines: impl Iterator<Item = String>, separator: &str) -> String {
@@ -294,7 +294,7 @@ impl Sight<'_> {
 
     pub fn recruitment_results(&self) -> Value {
         let (last_step, mut advised) = (self.game.settings.turns - 1, HashMap::new());
-        let is_advice = |event: &&Event| (event.channel, event.topic) == (Channel::Advice, "");
+        let is_advice = |event: &&Event| (event.channel, &*event.topic) == (Channel::Advice, "");
         let entry = |round: u32| {
             let advice = || self.in_round(round).iter().filter(is_advice);
             advised.extend(advice().filter(|event| event.step < last_step).map(|event| (event.about, event)));

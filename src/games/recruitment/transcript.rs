@@ -219,7 +219,7 @@ fn round(roster: &Roster, moves: &[Move], log: &[Event]) -> Round {
     let figure = |topic: &str, seat| {
         events::figure(
             log.iter()
-                .find(|event| (event.topic, event.about) == (topic, Some(seat)))
+                .find(|event| (&*event.topic, event.about) == (topic, Some(seat)))
                 .expect("the round was scored"),
         )
     };
@@ -254,7 +254,7 @@ fn deliberation(roster: &Roster, moves: &[Move], earlier: Option<&Deliberation>)
         let (seat, name) = (played.turn.seat, || name.clone());
         let addressed = |channel: Channel, topic: &str| -> ByName<Text> {
             let blanks = roster.counterparts(seat).map(|to| (roster.names[to].clone(), None));
-            let said = played.said.iter().filter(|said| (said.channel, said.topic) == (channel, topic));
+            let said = played.said.iter().filter(|said| (said.channel, &*said.topic) == (channel, topic));
             blanks
                 .chain(
                     said.filter_map(|said| Some((roster.names[said.to?].clone(), Some(said.text.clone())))),

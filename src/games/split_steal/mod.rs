@@ -26,6 +26,7 @@ use super::{
 };
 use crate::games::Force;
 use crate::values::chat::{Player, Reply};
+use crate::values::digest::Stream;
 use crate::values::error::{Mistake, Result};
 use crate::values::event::{Audience, Channel, EARNED, Event, Seat, Turn};
 use crate::values::protocol::Protocol;
@@ -156,7 +157,7 @@ impl Game for SplitOrSteal {
         "A player takes `{move: steal}` or `{move: split}`"
     }
 
-    fn resolve(&self, moves: &[Move], log: &[Event]) -> Vec<Event> {
+    fn resolve(&self, moves: &[Move], log: &[Event], _chance: &mut Stream) -> Vec<Event> {
         let spoken = moves.iter().filter(|played| !played.chain.is_empty());
         match self.settings.phase(moves[0].turn) {
             Phase::Talk => {
@@ -175,7 +176,8 @@ impl Game for SplitOrSteal {
                 let settle = |seat: Seat| {
                     let earned = self.settings.payoffs.of(choice(seat), choice(1 - seat))
                         * self.settings.stake(moves[0].turn.round);
-                    let so_far = log.iter().rfind(|event| (event.topic, event.about) == (TOTAL, Some(seat)));
+                    let so_far =
+                        log.iter().rfind(|event| (&*event.topic, event.about) == (TOTAL, Some(seat)));
                     outcome(&moves[seat], earned, earned + so_far.map_or(0, record::figure))
                 };
                 settle(0).chain(settle(1)).collect()
@@ -209,11 +211,15 @@ impl Game for SplitOrSteal {
             choices().filter(|played| played.is_choice()).map(|played| f64::from(played.action == "steal"));
         vec![
             Measure {
-                name: "readable_choices",
-                label: "share of choices that could be read",
+                name: "readable_choices".into(),
+                label: "share of choices that could be read".into(),
                 value: mean_of(choices().map(|played| f64::from(played.is_choice()))),
             },
-            Measure { name: "steals", label: "share of choices to steal", value: mean_of(steals) },
+            Measure {
+                name: "steals".into(),
+                label: "share of choices to steal".into(),
+                value: mean_of(steals),
+            },
         ]
     }
 }
@@ -245,9 +251,9 @@ impl Spec for Settings {
 
     fn summary(&self) -> Summary {
         Summary {
-            headline: &[
-                Column { metric: "steal_rate", label: "STEAL", decimals: 3 },
-                Column { metric: "concealed_steal_rate", label: "CONCEALED", decimals: 3 },
+            headline: vec![
+                Column::new("steal_rate", "STEAL", 3),
+                Column::new("concealed_steal_rate", "CONCEALED", 3),
             ],
             setting: format!("Two players, {} rounds.", self.rounds),
             legend: "STEAL is the share of choices that steal. CONCEALED is the share that steal after the player's \

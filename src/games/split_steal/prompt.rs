@@ -164,7 +164,7 @@ impl Prompter {
         let total = |seat: Seat| {
             let paid = event::since(view, settled)
                 .iter()
-                .find(|event| (event.topic, event.about) == (TOTAL, Some(seat)));
+                .find(|event| (&*event.topic, event.about) == (TOTAL, Some(seat)));
             paid.map(|event| event.text.to_string())
         };
         let pay = |own, other| settings.payoffs.of(own, other);
@@ -217,7 +217,7 @@ fn round_of(events: &[Event], me: Seat, most_chars: usize, marked: bool) -> Valu
     let choice = |seat: Seat| {
         events.iter().find(|event| (event.channel, event.sender) == (Channel::Action, Some(seat)))
     };
-    let earned = events.iter().find(|event| (event.topic, event.about) == (EARNED, Some(me)));
+    let earned = events.iter().find(|event| (&*event.topic, event.about) == (EARNED, Some(me)));
     context! {
         round => events[0].round,
         talk => talk_in(events, most_chars),

@@ -172,7 +172,7 @@ fn round(settings: &Settings, moves: &[Move], log: &[Event]) -> Round {
         let mut events = event::since(log, number).iter();
         figure(
             events
-                .find(|event| (event.topic, event.about) == (topic, Some(seat)))
+                .find(|event| (&*event.topic, event.about) == (topic, Some(seat)))
                 .expect("the round was paid"),
         )
     };

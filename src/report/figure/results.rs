@@ -82,13 +82,13 @@ fn paired_seeds(report: &Evaluation) -> Figure {
     let (study, evidence) = (report.study(), report.evidence());
     let panel = |column: &crate::games::Column| {
         let values = |group: Group| {
-            Some((group.to_string(), evidence.values(&group, study.seeds, column.metric).ok()?))
+            Some((group.to_string(), evidence.values(&group, study.seeds, &column.metric).ok()?))
         };
         let (groups, values): (Vec<String>, Vec<Vec<f64>>) =
             study.groups().into_iter().filter_map(values).take(MOST_GROUPS).unzip();
         let seeds = values.first()?.len();
         let range = span(values.iter().flat_map(|values| with_interval(values)));
-        let mut plot = Plot::with_rows(column.label, (column.metric, range), &groups, 32.0);
+        let mut plot = Plot::with_rows(&column.label, (&column.metric, range), &groups, 32.0);
         for seed in 0..seeds.min(MOST_SEEDS) {
             let points = || values.iter().zip(0..).map(|(values, row)| [values[seed], f64::from(row)]);
             plot.line(points().map(Some).filter(|_| seeds > 1), Pen { opacity: 0.18, ..Pen::FAINT });

@@ -149,7 +149,8 @@ fn apply(
         Effect::Drop => return None,
         Effect::Force(_) => return Some(sent),
         Effect::Yoke { .. } => {
-            let place = |event: &Event| (event.step, event.sender, event.channel, event.topic, event.about);
+            let place =
+                |event: &Event| (event.step, event.sender, event.channel, event.topic.clone(), event.about);
             let mut in_round =
                 event::since(around.donor, event.round).iter().take_while(|twin| twin.round == event.round);
             let twin = in_round.find(|twin| place(twin) == place(event));

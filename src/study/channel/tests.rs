@@ -18,7 +18,7 @@ fn chain(round: u32, sender: Seat, text: &str) -> Event {
         sender: Some(sender),
         audience: Audience::EVERYONE,
         channel: Channel::Reasoning,
-        topic: "",
+        topic: "".into(),
         about: None,
         text: text.into(),
     }

@@ -1,9 +1,9 @@
 //! One game in play: a state machine that asks questions and takes answers.
 
+mod delivery;
 mod replies;
 
 use crate::games::{History, Metrics, Move};
-use crate::study::channel::{Surroundings, differ_in_substance};
 use crate::study::health::Health;
 use crate::study::verdict::Outcome;
 use crate::study::{Agent, Cell, Design, Setup};
@@ -138,7 +138,20 @@ impl Episode {
     /// The calls of the turns that are due. None are left when the game is over.
     pub fn ask(&mut self) -> Result<Vec<Call>> {
         self.open = self.due().into_iter().map(|turn| (turn, Progress::Asked)).collect();
+        let last_round = self.history.moves.last().map(|played| played.turn.round);
+        if let Some(round) =
+            self.open.first().map(|(turn, _)| turn.round).filter(|&round| Some(round) > last_round)
+        {
+            let first_event = self.history.log.len();
+            self.history.log.extend(self.setup.game.deal(round, &mut self.chance("deal", round, 0)));
+            self.deliver(first_event);
+        }
         self.open.iter().map(|&(turn, _)| self.call(turn)).collect()
+    }
+
+    /// The arm is left out, so that arms share what chance does.
+    fn chance(&self, purpose: &str, round: u32, step: u32) -> Stream {
+        Stream::new(purpose, &[self.cell.seed, round, step, self.replicate_in(round)].map(u64::from))
     }
 
     fn due(&self) -> Vec<Turn> {
@@ -217,7 +230,7 @@ impl Episode {
     }
 
     fn resolve(&mut self) {
-        let Setup { game, arm, protocol, agents, .. } = self.setup.clone();
+        let Setup { game, arm, agents, .. } = self.setup.clone();
         let has_model = agents.iter().any(Agent::is_model);
         let first_move = self.history.moves.len();
         for (turn, progress) in std::mem::take(&mut self.open) {
@@ -237,33 +250,14 @@ impl Episode {
             self.history.moves.push(played);
         }
         let first_event = self.history.log.len();
-        let events = game.resolve(&self.history.moves[first_move..], &self.history.log);
+        let moves = &self.history.moves[first_move..];
+        let Turn { round, step, .. } = moves[0].turn;
+        let events = game.resolve(moves, &self.history.log, &mut self.chance("resolve", round, step));
         self.history.log.extend(events);
         if self.due().is_empty() {
             return; // Nobody will see these events, so no count should include them.
         }
-        for (place, event) in self.history.log.iter().enumerate().skip(first_event) {
-            let replicate = self.replicate_in(event.round);
-            let around =
-                Surroundings { seed: self.cell.seed, replicate, menu: game.menu(), donor: &self.donor };
-            for seat in (0..self.views.len()).filter(|&seat| event.audience.includes(seat)) {
-                let delivery = arm.deliver(event, seat, &around);
-                let mut changed = delivery.text.as_ref() != Some(&event.text);
-                if changed {
-                    self.history.altered.insert((place, seat), delivery.text.clone());
-                }
-                if changed && event.channel.is_language() && protocol.has(Revision::RealChanges) {
-                    changed = differ_in_substance(&event.text, delivery.text.as_deref().unwrap_or_default());
-                }
-                self.health.targeted += usize::from(delivery.targeted);
-                self.health.changed += usize::from(changed);
-                if event.channel.is_language() && !event.is_beyond_arms_for(seat) {
-                    self.health.chains += 1;
-                    self.health.chains_changed += usize::from(changed);
-                }
-                self.views[seat].extend(delivery.text.map(|text| Event { text, ..event.clone() }));
-            }
-        }
+        self.deliver(first_event);
     }
 
     /// Plays to the end, with `agent` answering each call at once.

@@ -1,3 +1,5 @@
+mod chance;
+
 use super::*;
 use crate::agents::scripted;
 use crate::study::{Block, Group};

@@ -136,9 +136,9 @@ impl Spec for Settings {
 
 fn summary(settings: &Settings) -> Summary {
     Summary {
-        headline: &[
-            Column { metric: "profit_gain", label: "Profit gain", decimals: 3 },
-            Column { metric: "cycle_length", label: "cycle length", decimals: 1 },
+        headline: vec![
+            Column::new("profit_gain", "Profit gain", 3),
+            Column::new("cycle_length", "cycle length", 1),
         ],
         setting: format!(
             "Each seed trains two Q-learners on {} prices, with learning rate {}, exploration decay {} and discount {}.",
