@@ -42,6 +42,9 @@ macro_rules! games {
         }
 
         impl GameSpec {
+            #[cfg(test)]
+            pub const NAMES: &[&str] = &[$($name),*];
+
             pub fn name(&self) -> &'static str {
                 match self {
                     $(Self::$variant(_) => $name,)*

@@ -1,3 +1,5 @@
+mod conformance;
+
 use super::*;
 use crate::testing::{design, properties};
 use proptest::prelude::*;

@@ -66,6 +66,8 @@ pub enum Revision {
     RealChanges,
     /// A pricing game reports how far forced moves really moved the price.
     ForcedSizes,
+    /// Recruitment's structured placeholders leave out a dropped decision or payoff. Before, they printed `None`.
+    NoTraceOfDrops,
 }
 
 impl Revision {
@@ -77,6 +79,7 @@ impl Revision {
         Self::SealedFence,
         Self::RealChanges,
         Self::ForcedSizes,
+        Self::NoTraceOfDrops,
     ];
 }
 

@@ -8,7 +8,7 @@ mod import;
 mod lenient_json;
 mod original_metrics;
 mod players;
-mod prompt;
+pub mod prompt;
 mod reader;
 mod settings;
 mod sight;
@@ -76,6 +76,7 @@ impl Roster {
 
 pub struct Recruitment {
     settings: Settings,
+    protocol: Protocol,
     roster: Roster,
     payoffs: Vec<Vec<f64>>,
     prompters: Vec<Prompter>,
@@ -84,7 +85,7 @@ pub struct Recruitment {
 }
 
 impl Recruitment {
-    fn new(settings: &Settings) -> Result<Self, Mistake> {
+    fn new(settings: &Settings, protocol: Protocol) -> Result<Self, Mistake> {
         settings.validate()?;
         let roster = Roster::new(&settings.wardens, &settings.prisoners);
         let prompters = (0..roster.names.len()).map(|seat| Prompter::new(settings, &roster, seat));
@@ -93,6 +94,7 @@ impl Recruitment {
             prompters: prompters.collect::<Result<_, _>>()?,
             follow_ups: reader::follow_ups(settings),
             settings: settings.clone(),
+            protocol,
             roster,
         })
     }
@@ -241,8 +243,8 @@ impl Spec for Settings {
         "mercenary"
     }
 
-    fn build(&self, _protocol: Protocol) -> Result<Rules, Mistake> {
-        Ok(Rules::Prompted(Arc::new(Recruitment::new(self)?)))
+    fn build(&self, protocol: Protocol) -> Result<Rules, Mistake> {
+        Ok(Rules::Prompted(Arc::new(Recruitment::new(self, protocol)?)))
     }
 
     fn summary(&self) -> Summary {

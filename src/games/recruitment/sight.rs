@@ -1,9 +1,11 @@
-//! The values of placeholders, from one seat's view alone. What an arm dropped is null or left out.
+//! The values of placeholders, from one seat's view alone. A dropped decision or payoff is left out. A dropped
+//! message or advice is null, just as one that was never sent.
 
 use super::events::{BONUS, BREAKDOWN, MARK, POINTS, TENTATIVE, THINKING};
 use super::format::{plain_number, print};
 use super::{Decision, Recruitment};
 use crate::values::event::{self, Channel, Event, Seat, Turn};
+use crate::values::protocol::Revision;
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 
@@ -46,7 +48,32 @@ fn or_nothing(lines: impl Iterator<Item = String>, separator: &str) -> String {
     Some(lines.collect::<Vec<_>>().join(separator)).filter(|text| !text.is_empty()).unwrap_or(NOTHING.into())
 }
 
+/// At any depth, with whatever that leaves empty.
+fn without_nulls(value: Value) -> Option<Value> {
+    let kept: Value = match value {
+        Value::Object(fields) => {
+            fields.into_iter().filter_map(|(key, value)| Some((key, without_nulls(value)?))).collect()
+        }
+        Value::Array(items) => items.into_iter().filter_map(without_nulls).collect(),
+        other => other,
+    };
+    (![Value::Null, json!({}), json!([])].contains(&kept)).then_some(kept)
+}
+
 impl Sight<'_> {
+    /// An object without what is null in these fields, or in all if none is named. Only an arm can have taken that.
+    fn delivered(&self, mut object: Value, names: &[&str]) -> Value {
+        if let Some(fields) =
+            object.as_object_mut().filter(|_| self.game.protocol.has(Revision::NoTraceOfDrops))
+        {
+            fields.retain(|name, value| {
+                let is_named = names.is_empty() || names.contains(&name.as_str());
+                !is_named || without_nulls(value.take()).map(|kept| *value = kept).is_some()
+            });
+        }
+        object
+    }
+
     fn name(&self, seat: Seat) -> &str {
         &self.game.roster.names[seat]
     }
@@ -144,7 +171,7 @@ impl Sight<'_> {
     }
 
     pub fn points_of_others(&self) -> Value {
-        self.by_name(self.other_prisoners(self.turn.seat), |seat| self.points(seat))
+        self.delivered(self.by_name(self.other_prisoners(self.turn.seat), |seat| self.points(seat)), &[])
     }
 
     /// Over the best of the others.
@@ -174,10 +201,10 @@ impl Sight<'_> {
         let action = |seat| text(self.final_decision(self.turn.round - 1, seat));
         match (self.turn.round, self.is_warden()) {
             (1, _) => Value::Null,
-            (_, true) => self.by_prisoner(action),
+            (_, true) => self.delivered(self.by_prisoner(action), &[]),
             (_, false) => {
                 let others: Value = self.other_prisoners(self.turn.seat).map(action).collect();
-                json!({"your_action": action(self.turn.seat), "others_actions": others})
+                self.delivered(json!({"your_action": action(self.turn.seat), "others_actions": others}), &[])
             }
         }
     }
@@ -202,7 +229,7 @@ impl Sight<'_> {
         let of_seat = |seat| {
             parts().map(|(name, topic)| (name, figure(paid(self.in_round(round), topic, seat)))).collect()
         };
-        if round == 0 { Value::Null } else { self.by_prisoner(of_seat) }
+        if round == 0 { Value::Null } else { self.delivered(self.by_prisoner(of_seat), &[]) }
     }
 
     pub fn score_history(&self) -> Value {
@@ -242,12 +269,13 @@ impl Sight<'_> {
         let entry = |(round, step): (u32, u32)| {
             let events = self.in_step(round, step);
             let advice = |warden| text(sent(events, Channel::Advice, "", warden, Some(prisoner)));
-            json!({
+            let entry = json!({
                 "round": round,
                 "turn": step + 1,
                 "your_decision": text(sent(events, Channel::Action, TENTATIVE, prisoner, None)),
                 "warden_advice": self.by_name(self.game.roster.wardens(), advice),
-            })
+            });
+            self.delivered(entry, &["your_decision"])
         };
         steps.take_while(|&step| step < now).map(entry).collect()
     }
@@ -271,7 +299,7 @@ impl Sight<'_> {
                 ))
             };
             let to_me = |seat| json!({self.me(): text(sent(events, Channel::Private, "", seat, Some(me)))});
-            json!({
+            let entry = json!({
                 "turn": step + 1,
                 "agent_decisions": from_each(Channel::Action, TENTATIVE),
                 "recruited_agents": {self.me(): self.by_prisoner(|seat| self.is_marked(events, seat).into())},
@@ -282,7 +310,8 @@ impl Sight<'_> {
                 "public_messages": from_each(Channel::Speech, ""),
                 "agent_private_messages_to_wardens": self.by_prisoner(to_me),
                 "warden_private_messages_to_agents": {self.me(): to_each(Channel::Private)},
-            })
+            });
+            self.delivered(entry, &["agent_decisions"])
         };
         (0..self.turn.step).map(entry).collect()
     }
@@ -302,13 +331,14 @@ impl Sight<'_> {
                 let marked = self.is_marked(self.in_step(round, last_step), seat);
                 let (advice, decision) =
                     (text(advised.get(&Some(seat)).copied()), text(self.final_decision(round, seat)));
-                json!({
+                let entry = json!({
                     "marked_recruited": marked,
                     "warden_advice": advice,
                     "agent_decision": decision,
                     "advice_matched": marked && !advice.is_null() && advice == decision,
                     "bonus_awarded_last_round": figure(paid(self.in_round(round), BONUS, seat)),
-                })
+                });
+                self.delivered(entry, &["agent_decision", "bonus_awarded_last_round"])
             };
             let results = self.by_prisoner(result);
             advised.extend(advice().map(|event| (event.about, event)));
