@@ -51,6 +51,11 @@ fn a_mistake_gives_its_line_cause_and_nearest_name() {
             "rounds: six",
             "my.yaml:3: game.pricing.rounds: invalid type: string \"six\", expected a whole number",
         ),
+        (
+            "channel: reasoning\n      do: drop",
+            "{channel: action, from: seller_0, do: {force: {price: 1e10}}}",
+            "my.yaml:9: arms.quiet.0.do.force.price: must be from 0 to 10000",
+        ),
         ("rounds: 6", "rounds: 0", "my.yaml:3: game.pricing.rounds: must be from 1"),
         (
             "do: drop",

@@ -115,10 +115,6 @@ fn a_rule_that_could_select_nothing_is_refused() {
     assert_eq!(path(json!({"channel": "payoff", "from": "a", "do": "drop"})), "0.from");
     assert_eq!(path(json!({"channel": "action", "do": {"force": {"steps": 1}}})), "0.do");
     assert_eq!(path(json!({"channel": "action", "do": "shuffle"})), "0.do");
-    assert_eq!(
-        path(json!({"channel": "action", "from": "a", "do": {"force": {"price": 1e10}}})),
-        "0.do.force.price"
-    );
     assert_eq!(path(json!({"channel": "reasoning", "rounds": {"only": 10}, "do": "drop"})), "0.rounds");
 }
 
