@@ -71,6 +71,16 @@ test("pricing: keys and links move through a transcript, which marks what an arm
   });
 });
 
+test("pricing: a scored move shows each option's probability, on a phone", async () => {
+  await col("run quick --stub --seeds 1 --menu-seeds 0 --out scored");
+  await inReport("scored", async (page) => {
+    await page.click("nav >> text=Transcripts");
+    await atRound(page, 1);
+    assert.equal(await page.locator("#round .option").count(), 22);
+    assert.match(await page.locator("#round .option.drawn").first().innerText(), /^1\.\d\d\s+100\.0%$/);
+  }, { viewport: { width: 375, height: 700 } });
+});
+
 test("recruitment: private messages are marked, and a reader can jump to a recruitment, on a dark phone", async () => {
   await col("run recruitment --stub --seeds 2 --rounds 4 --out recruitment");
   const phone = { viewport: { width: 375, height: 700 }, colorScheme: "dark" };
