@@ -26,7 +26,11 @@ pub fn command(plan: &Plan, rounds: u32, console: &Console) -> Result<()> {
     let mut progress = Progress::new(console, "probe", turns, "turns");
     let forecast =
         probe::run(&plan.design, rounds, &mut agents, &mut journal, &mut progress).map_err(|error| {
-            Error::new(error.exit, error.cause()).with_advice("A probe starts anew each time")
+            if error.is_resumable {
+                Error::new(error.exit, format!("{}, and a probe starts anew each time", error.cause()))
+            } else {
+                error
+            }
         })?;
     drop(progress);
     plan.suite.record(&plan.run_row("probe", &agents, None))?;

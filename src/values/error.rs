@@ -20,11 +20,13 @@ pub struct Error {
     pub message: String,
     /// The message without its advice, for a caller to whose user that advice does not apply.
     cause: Option<String>,
+    /// Its advice is to run the same command again.
+    pub is_resumable: bool,
 }
 
 impl Error {
     pub fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Self { exit, message: message.into(), cause: None }
+        Self { exit, message: message.into(), cause: None, is_resumable: false }
     }
 
     pub fn with_advice(self, advice: &str) -> Self {
@@ -36,6 +38,7 @@ impl Error {
         Self {
             message: format!("{}, and the same command resumes", self.message),
             cause: Some(self.message),
+            is_resumable: true,
             ..self
         }
     }
