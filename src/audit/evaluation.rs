@@ -4,7 +4,9 @@ use crate::study::Study;
 use crate::study::verdict::{Evidence, Results, Verdict};
 use crate::suite::journal::Journal;
 use crate::suite::timestamp::Token;
-use crate::suite::{AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, RUNS, Run, Stored, Suite, TIMESTAMP};
+use crate::suite::{
+    AMENDMENTS, ARMS, JOURNAL, MENU, ORIGINALS, RUNS, Run, Stored, Suite, TIMESTAMP, VERDICT_JSON,
+};
 use crate::values::error::Result;
 use serde_json::{Value, json};
 
@@ -63,6 +65,26 @@ impl Evaluation {
             timestamp,
             inputs,
         })
+    }
+
+    /// Keeps the first whole verdict once another instrument or an amendment replaces it with `now`. Rules that have
+    /// been scored anew are then labelled post hoc.
+    pub fn keeping_original(
+        self,
+        suite: &Suite,
+        now: &Value,
+        earlier_text: impl Fn() -> Result<String>,
+    ) -> Result<Self> {
+        // A damaged verdict is simply written again.
+        let Ok(Some(earlier)) = suite.read_json(VERDICT_JSON) else { return Ok(self) };
+        let is_superseded =
+            ["instrument_sha256", "amendments"].iter().any(|field| earlier[field] != now[field]);
+        if earlier["complete"] != true || !is_superseded || !self.stored.is_ours() || self.has_original {
+            return Ok(self);
+        }
+        suite.write(ORIGINALS[1], earlier_text()?)?;
+        suite.write_json(ORIGINALS[0], &earlier)?;
+        Self::new(suite, self.stored)
     }
 
     pub fn title(&self) -> &str {

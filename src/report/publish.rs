@@ -4,27 +4,17 @@ use crate::audit::archive::{Archive, GAMES_AT_ONCE, Played};
 use crate::audit::drift::Drift;
 use crate::report::figure::{self, Figure, Sketch};
 use crate::report::{Evaluation, page, tables, without_figures};
-use crate::suite::{GAMES, ORIGINALS, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};
+use crate::suite::{GAMES, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};
 use crate::values::error::Result;
 use crate::values::notify::Notify;
 use rayon::prelude::*;
 
 pub fn verdict(suite: &Suite) -> Result<Evaluation> {
-    let mut report = Evaluation::new(suite, suite.require_registration()?)?;
-    // A damaged verdict is simply written again.
-    let earlier = suite.read_json(VERDICT_JSON).ok().flatten().filter(|earlier| earlier["complete"] == true);
-    let now = report.json();
-    let is_superseded = |earlier: &serde_json::Value| {
-        ["instrument_sha256", "amendments"].iter().any(|field| earlier[field] != now[field])
-    };
-    if let Some(earlier) = earlier.filter(|earlier| report.stored.is_ours() && is_superseded(earlier))
-        && !suite.path(ORIGINALS[0]).exists()
-    {
-        // Its figures are about to be drawn anew, so it must not point to them.
-        suite.write(ORIGINALS[1], without_figures(&suite.read(VERDICT_MD)?.unwrap_or_default()))?;
-        suite.write_json(ORIGINALS[0], &earlier)?;
-        report = Evaluation::new(suite, report.stored)?;
-    }
+    let report = Evaluation::new(suite, suite.require_registration()?)?;
+    // The first verdict's figures are about to be drawn anew, so its copy must not point to them.
+    let (json, earlier_text) =
+        (report.json(), || Ok(without_figures(&suite.read(VERDICT_MD)?.unwrap_or_default())));
+    let report = report.keeping_original(suite, &json, earlier_text)?;
     write_figures(suite, &figure::of_results(&report))?;
     suite.write(VERDICT_MD, report.markdown())?;
     suite.write_json(VERDICT_JSON, &report.json())?;

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-/// One layer's, each `[kv head, slot, head size]`.
+/// Each is `[kv head, slot, head size]`.
 pub struct Cache {
     pub keys: Tensor,
     pub values: Tensor,
