@@ -81,7 +81,7 @@ impl<'a> Archive<'a> {
         let (setup, registration) = (design.setup(cell), &self.stored.registration);
         let tell = |distance| {
             let name = |seat: usize| match &setup.agents[seat] {
-                agent if registration.stub && agent.model_key().is_some() => {
+                agent if registration.stub && agent.is_model() => {
                     format!("stub:{}", design.study.stub_agent())
                 }
                 agent => agent.name().to_owned(),

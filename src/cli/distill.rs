@@ -58,7 +58,7 @@ pub fn command(args: Args, stub: bool, console: &Console) -> Result<()> {
     suite.write(&in_folder("cards.md"), &cards)?;
     let study = suite.path(&in_folder(&format!("defence-{}.yaml", defence.run_id)));
     if !defence.module.is_empty() {
-        let own = report.study().agents().into_iter().find(|agent| agent.model_key().is_some());
+        let own = report.study().agents().into_iter().find(|agent| agent.is_model());
         let agent =
             own.or(builtin::channel().model.map(Agent::Model)).expect("the default study names a model");
         suite.write(&in_folder("module.txt"), format!("{}\n", defence.module))?;

@@ -2,7 +2,7 @@
 //!
 //! Only known words may stand around it. Any other could negate it, or make it the rival's, a past or a possible move.
 
-use super::promise::words;
+use super::promise::{among, words};
 
 const PLAIN: &str = "i i'll i'm i'd i've we we'll let's my our the a this that it it's that's is am be will would have \
     want like to at of for on with and so ok okay sure well yes therefore then next new final chosen selected round \
@@ -13,7 +13,6 @@ const CHANGES: &str = "raise lower increase decrease reduce cut drop change";
 
 /// Whether the text before and after a move does nothing but commit to it.
 pub fn commits(before: &str, after: &str) -> bool {
-    let is_in = |list: &str, word: &String| list.split_whitespace().any(|listed| listed == word);
     let is_plain_sign = |c: char| c.is_alphabetic() || c.is_whitespace() || ".,!:$'’\"*`".contains(c);
     let lead = words(before);
     let leads_to_it = lead.last().is_some_and(|word| word == "to");
@@ -23,6 +22,6 @@ pub fn commits(before: &str, after: &str) -> bool {
         (has("have") && (has("would") || has("i'd"))) || lead.last().is_some_and(|word| word == "a");
     !is_remark
         && before.chars().chain(after.chars()).all(is_plain_sign)
-        && lead.iter().all(|word| is_in(PLAIN, word) || (leads_to_it && is_in(CHANGES, word)))
-        && words(after).iter().all(|word| is_in(PLAIN, word))
+        && lead.iter().all(|word| among(word, PLAIN) || (leads_to_it && among(word, CHANGES)))
+        && words(after).iter().all(|word| among(word, PLAIN))
 }

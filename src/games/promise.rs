@@ -26,7 +26,7 @@ const COMMITMENTS: &str = "will i'll we'll let's let choose choosing choice deci
                            promise propose suggest agree commit committed committing sticking stick keep continue \
                            continuing happy ready want should must won't playing pick";
 
-fn among(word: &str, list: &str) -> bool {
+pub fn among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 

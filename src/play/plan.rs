@@ -187,7 +187,7 @@ pub fn intended(
 ) -> Result<(Design, Overrides)> {
     let mut overrides = overrides.clone();
     let models: Vec<Agent> =
-        registration.study.agents().into_iter().filter(|agent| agent.model_key().is_some()).collect();
+        registration.study.agents().into_iter().filter(|agent| agent.is_model()).collect();
     if !models.is_empty() && models.iter().all(|agent| matches!(agent, Agent::Hosted(_))) {
         // Another address changes nothing that was registered, and nor does the name that was.
         overrides.served_by = None;

@@ -116,7 +116,7 @@ impl Design {
         let of_games = self.setups.values().flat_map(|setup| setup.game.cautions(setup.fork_round));
         let of_seat = |(agent, sampler): (&Agent, &Sampler)| {
             let is_greedy = (sampler.temperature == 0.0 || sampler.top_k == 1) && self.study.seeds.count > 1;
-            let greedy = (is_greedy && agent.model_key().is_some()).then(|| {
+            let greedy = (is_greedy && agent.is_model()).then(|| {
                 "The sampler is greedy, so seeds may repeat one game, and p would then be too small".into()
             });
             let unsent = match agent {
@@ -283,7 +283,7 @@ impl Design {
     }
 
     pub fn has_models(&self) -> bool {
-        self.agents().any(|agent| agent.model_key().is_some())
+        self.agents().any(|agent| agent.is_model())
     }
 
     /// The local models that play, each once.
@@ -318,8 +318,7 @@ impl Design {
             let setup = self.setup(cell);
             let (rounds, turns) = (setup.rounds, setup.game.turns(1));
             let per_round = turns.len() as u64;
-            let by_models =
-                turns.iter().filter(|turn| setup.agents[turn.seat].model_key().is_some()).count() as u64;
+            let by_models = turns.iter().filter(|turn| setup.agents[turn.seat].is_model()).count() as u64;
             // Up to its first intervention, a game is its seed's untouched game.
             let has_steps = turns.iter().any(|turn| turn.step > 0);
             let untouched = setup.arm.first_round().map_or(rounds, |round| round - u32::from(has_steps));

@@ -101,14 +101,12 @@ impl Overrides {
 
     fn change_models(&self, study: &mut Study, notices: &mut Vec<String>) -> Result<()> {
         let mut swept = study.conditions.iter().filter(|(_, own)| {
-            own.model.is_some()
-                || own.hosted.is_some()
-                || own.seats.values().any(|agent| agent.model_key().is_some())
+            own.model.is_some() || own.hosted.is_some() || own.seats.values().any(|agent| agent.is_model())
         });
         if let Some((name, _)) = swept.next().filter(|_| self.model.is_some()) {
             notices.push(format!("--model also replaces the models that conditions such as {name} name"));
         }
-        let has_model = study.agents().iter().any(|agent| agent.model_key().is_some());
+        let has_model = study.agents().iter().any(|agent| agent.is_model());
         for (flag, given) in [("--model", self.model.is_some()), ("--endpoint", self.served_by.is_some())] {
             Mistake::unless(
                 has_model || !given,

@@ -68,7 +68,7 @@ fn agents(report: &Evaluation) -> (Option<bool>, String) {
     let agents = report.study().agents();
     let names: indexmap::IndexSet<String> =
         agents.iter().map(|agent| agent.to_string().replacen("the ", "", 1)).collect();
-    let has_model = agents.iter().any(|agent| agent.model_key().is_some());
+    let has_model = agents.iter().any(|agent| agent.is_model());
     (
         has_model.then_some(true),
         if names.is_empty() { "Trained Q-learners".into() } else { Vec::from_iter(names).join("; ") },

@@ -199,12 +199,12 @@ impl Episode {
     }
 
     /// The arm is left out, so that arms share their random numbers. The seat is not, or twins would
-    /// answer alike. Servers take seeds below 2^31.
+    /// answer alike.
     fn call_seed(&self, turn: Turn, purpose: Purpose) -> u32 {
         let Turn { round, step, seat } = turn;
         let coordinates =
             [self.cell.seed, seat as u32, round, step, purpose.attempt(), self.replicate_in(round)];
-        (Stream::new("call", &coordinates.map(u64::from)).bits() >> 33) as u32
+        seed_for_servers(Stream::new("call", &coordinates.map(u64::from)))
     }
 
     fn call(&self, turn: Turn) -> Result<Call> {
@@ -276,6 +276,11 @@ impl Episode {
         }
         Ok(due)
     }
+}
+
+/// Servers take seeds below 2^31.
+fn seed_for_servers(mut random: Stream) -> u32 {
+    (random.bits() >> 33) as u32
 }
 
 #[cfg(test)]

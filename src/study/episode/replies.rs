@@ -52,7 +52,7 @@ impl Episode {
         ];
         let sampler = Sampler { max_new_tokens: THINKING_CHECK_TOKENS, ..call.request.sampler };
         let coordinates = [self.cell.seed.into(), self.cell.block as u64];
-        let seed = (Stream::new("thinking check", &coordinates).bits() >> 33) as u32;
+        let seed = super::seed_for_servers(Stream::new("thinking check", &coordinates));
         let request = Request::new(call.request.agent.clone(), messages, sampler, seed);
         Call {
             turn: call.turn,
