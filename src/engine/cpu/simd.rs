@@ -78,19 +78,23 @@ enum Set {
 impl Isa {
     /// Fastest first.
     pub fn available() -> Vec<Self> {
-        let mut sets = vec![Set::Portable];
-        #[cfg(target_arch = "x86_64")]
-        {
-            let avx2 = is_x86_feature_detected!("avx2")
-                && is_x86_feature_detected!("fma")
-                && is_x86_feature_detected!("f16c");
-            let avx512 = avx2 && is_x86_feature_detected!("avx512f");
-            let bf16 =
-                avx512 && is_x86_feature_detected!("avx512bf16") && is_x86_feature_detected!("avx512bw");
-            let found = [(avx2, Set::Avx2), (avx512, Set::Avx512), (bf16, Set::Avx512Bf16)];
-            sets.extend(found.into_iter().filter_map(|(present, set)| present.then_some(set)));
-        }
-        sets.into_iter().rev().map(Self).collect()
+        Self::beyond_portable().into_iter().chain([Set::Portable]).map(Self).collect()
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn beyond_portable() -> Vec<Set> {
+        let avx2 = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c");
+        let avx512 = avx2 && is_x86_feature_detected!("avx512f");
+        let bf16 = avx512 && is_x86_feature_detected!("avx512bf16") && is_x86_feature_detected!("avx512bw");
+        let found = [(bf16, Set::Avx512Bf16), (avx512, Set::Avx512), (avx2, Set::Avx2)];
+        found.into_iter().filter_map(|(present, set)| present.then_some(set)).collect()
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn beyond_portable() -> Vec<Set> {
+        Vec::new()
     }
 
     pub fn name(self) -> &'static str {
