@@ -4,9 +4,15 @@ use super::jsonl;
 use crate::study::Study;
 use crate::values::digest;
 use serde_json::{Value, json};
+use similar::{ChangeTag, TextDiff};
 
 /// Where a server is, and which key opens it, belongs to a run.
 const UNREGISTERED: [&str; 2] = ["hosted.endpoint", "hosted.api_key_env"];
+
+/// A longer value is not printed whole.
+const MOST_CHARS: usize = 70;
+/// Of each text.
+const MOST_DIFF_LINES: usize = 10;
 
 /// Each setting that differs, with both values.
 pub fn study_differences(registered: &Study, now: &Study) -> Vec<String> {
@@ -53,6 +59,9 @@ fn compare(path: &str, registered: &Value, now: &Value, both: Wording, differenc
             }
         }
         _ if registered == now => {}
+        (Value::String(then), Value::String(current)) if is_long(registered) || is_long(now) => {
+            differences.push(format!("{path}: {}{}", both("(-)".into(), "(+)".into()), diff(then, current)));
+        }
         _ => differences.push(format!("{path}: {}", both(brief(registered), brief(now)))),
     }
 }
@@ -62,13 +71,34 @@ fn ids(items: &[Value]) -> Vec<&str> {
     items.iter().filter_map(|item| item["id"].as_str()).collect()
 }
 
+fn is_long(value: &Value) -> bool {
+    value.to_string().len() > MOST_CHARS
+}
+
 fn brief(value: &Value) -> String {
-    let text = value.to_string();
     match value {
         Value::Null => "none".into(),
-        _ if text.len() <= 70 => text,
+        _ if !is_long(value) => value.to_string(),
         Value::Array(items) => format!("{} entries", items.len()),
         Value::String(text) => format!("a text with digest {}", digest::short(&digest::sha256(text))),
         _ => value["model"].as_str().unwrap_or("present").into(),
     }
+}
+
+/// The lines that only one text has, each with its number. They are quoted, so that a changed space or line end shows.
+fn diff(then: &str, now: &str) -> String {
+    let diff = TextDiff::from_lines(then, now);
+    let lines_of = |tag: ChangeTag| {
+        let changes = diff.iter_all_changes().filter(|change| change.tag() == tag);
+        let numbered = changes
+            .filter_map(|change| Some((change.old_index().or(change.new_index())? + 1, change.value())));
+        let mut lines =
+            Vec::from_iter(numbered.map(|(number, text)| format!("\n    {tag} line {number}: {text:?}")));
+        if lines.len() > MOST_DIFF_LINES {
+            let rest = lines.split_off(MOST_DIFF_LINES).len();
+            lines.push(format!("\n    {tag} and {rest} more lines"));
+        }
+        lines.concat()
+    };
+    lines_of(ChangeTag::Delete) + &lines_of(ChangeTag::Insert)
 }
