@@ -46,15 +46,30 @@ fn statuses(markdown: &str) -> impl Iterator<Item = (&str, Status)> {
     })
 }
 
+/// Of an unfinished study, `verdict.md` may withhold a status, but must not state one that `verdict.json` lacks.
+fn states_no_other_status(markdown: &str, verdict: &Value) -> bool {
+    let holds = |section: &str| {
+        // Only that section gives the outcomes under the first rules.
+        let own = if section.starts_with("Amendments") { &verdict["as_registered"] } else { verdict };
+        let lists = ["predictions", "estimates"].map(|list| own[list].as_array());
+        let rules: Vec<&Value> = lists.into_iter().flatten().flatten().chain([&own["menu"]]).collect();
+        statuses(section).all(|(label, status)| {
+            let is_that =
+                |rule: &&Value| rule["id"] == label.replace('\\', "") && rule["status"] == json!(status);
+            status == Status::Incomplete || rules.iter().any(is_that)
+        })
+    };
+    markdown.split("\n## ").all(holds)
+}
+
 /// More games can only decide a rule that was incomplete.
-fn decided_rules_stand(written: &Value, now: &Value, found: &str, expected: &str) -> bool {
+fn decided_rules_stand(written: &Value, now: &Value, found: &str) -> bool {
     let in_json = |verdict: &Value| -> Vec<Value> {
         let rules = verdict["predictions"].as_array().into_iter().flatten().chain([&verdict["menu"]]);
         rules.map(|rule| rule["status"].clone()).collect()
     };
-    let current: Vec<_> = statuses(expected).collect();
     zip(in_json(written), in_json(now)).all(|(then, now)| then == now || then == json!(Status::Incomplete))
-        && statuses(found).all(|rule| rule.1 == Status::Incomplete || current.contains(&rule))
+        && states_no_other_status(found, now)
 }
 
 /// Every release writes these, so one that is absent was deleted.
@@ -161,7 +176,7 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>, rende
     let has_more_variants = seen[INFLUENCE] != inputs[INFLUENCE] && !inputs[INFLUENCE].is_null();
     let has_more_data =
         written["complete"] == false && (has_grown(JOURNAL) || has_more_games || has_more_variants);
-    if has_grown(AMENDMENTS) || (has_more_data && decided_rules_stand(&written, &now, &found, &expected)) {
+    if has_grown(AMENDMENTS) || (has_more_data && decided_rules_stand(&written, &now, &found)) {
         return undecided("it is older than the data or the last amendment; `col verdict` writes it again");
     }
     if let Some(file) = RESULTS.into_iter().chain(ORIGINALS).find(|file| seen[file] != inputs[file]) {
@@ -186,14 +201,19 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>, rende
             let doubt = if same_code {
                 ""
             } else {
-                ", as this code reads them; other code wrote it, so try that too"
+                ", as this code reads them. Another build wrote it, so verify with that build too"
             };
             return failed(format!(
                 "{VERDICT_JSON}: {field}{path} does not follow from the stored results and rules{doubt}"
             ));
         }
     }
-    if !statuses(&found).eq(statuses(&expected)) {
+    let statuses_agree = if report.verdict.complete {
+        statuses(&found).eq(statuses(&expected))
+    } else {
+        states_no_other_status(&found, &now)
+    };
+    if !statuses_agree {
         return failed(format!("{VERDICT_MD}: its statuses are not those of {VERDICT_JSON}"));
     }
     ok(match (is_current, same_code) {
@@ -203,7 +223,7 @@ pub(super) fn check(suite: &Suite, stored: Stored, written: Option<Value>, rende
             the folder has changed since. `col verdict` writes it again"
         }
         _ => {
-            "its figures and statuses follow from the stored results and rules; its wording is another build's"
+            "its figures and statuses follow from the stored results and rules; another build wrote it, so its wording is not checked"
         }
     })
 }
