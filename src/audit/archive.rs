@@ -6,8 +6,8 @@ use crate::values::error::{Error, Result};
 
 use crate::games::story::{Distance, Story, StoryContext};
 use crate::games::{self, History};
-use crate::study::Cell;
 use crate::study::verdict::Outcome;
+use crate::study::{Cell, Setup};
 use crate::suite::journal::Journal;
 use crate::suite::replayer::{Calls, Replayer};
 use crate::suite::{Import, Origin, Run, Stored, Suite};
@@ -27,6 +27,8 @@ pub struct Archive<'a> {
 /// A game as far as it got.
 pub struct Played {
     pub cell: Cell,
+    /// `None` for an import.
+    pub setup: Option<Setup>,
     pub seats: Vec<String>,
     pub history: History,
     pub calls: Calls,
@@ -85,7 +87,8 @@ impl<'a> Archive<'a> {
         let outcome = episode.next_round().is_none().then(|| episode.outcome());
         let story = distance.map(tell).unwrap_or_default();
         let Episode { cell, history, .. } = episode;
-        Ok(Played { cell, seats: setup.game.seats().to_vec(), history, calls, outcome, story })
+        let seats = setup.game.seats().to_vec();
+        Ok(Played { cell, setup: Some(setup.clone()), seats, history, calls, outcome, story })
     }
 
     /// The rows of a game's variants, if the journal holds all their calls, and the calls that it does hold.
@@ -120,6 +123,6 @@ impl<'a> Archive<'a> {
             games::import(file, &context).map_err(|mistake| Error::reading(&path, Error::from(mistake)))?;
         let outcome = Some(Outcome::of_import(&game));
         let games::Imported { seats, history, story, .. } = game;
-        Ok(Played { cell: import.cell(), seats, history, calls: Vec::new(), outcome, story })
+        Ok(Played { cell: import.cell(), setup: None, seats, history, calls: Vec::new(), outcome, story })
     }
 }

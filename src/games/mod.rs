@@ -135,6 +135,8 @@ pub struct History {
     pub log: Vec<Event>,
     /// By an event's place in the log and a recipient: what an arm delivered in its stead.
     pub altered: BTreeMap<(usize, Seat), Option<Arc<str>>>,
+    /// How many of the log's events have been delivered. Those of a game's last step never are.
+    pub delivered: usize,
 }
 
 impl History {

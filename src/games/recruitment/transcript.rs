@@ -163,7 +163,7 @@ impl Transcript {
         self.roster.named(self.roster.prisoners())
     }
 
-    pub(super) fn of(game: &Recruitment, History { moves, log, altered }: &History) -> Self {
+    pub(super) fn of(game: &Recruitment, History { moves, log, altered, .. }: &History) -> Self {
         let roster = &game.roster;
         let rounds = moves.chunks_exact(roster.names.len() * game.settings.turns as usize);
         let mut rounds: Vec<Round> =

@@ -80,7 +80,6 @@ impl Episode {
             model_rounds: self.model_rounds.clone(),
             last_round: self.last_round,
             cast: self.cast.clone(),
-            delivered: 0,
             rewriter: Default::default(),
             unasked_judges: Vec::new(),
             judges_awaited: 0,

@@ -35,14 +35,14 @@ impl Episode {
     /// Delivers the events that are not yet. If any waits for a rewrite, none is, and the rewrites are returned.
     pub(super) fn deliver(&mut self) -> IndexSet<Order> {
         let mut deliveries = Vec::new();
-        for (index, event) in self.history.log.iter().enumerate().skip(self.delivered) {
+        for (index, event) in self.history.log.iter().enumerate().skip(self.history.delivered) {
             deliveries.extend(self.recipients(event).map(|seat| (index, seat, self.delivery(event, seat))));
         }
         let wanted: IndexSet<Order> =
             deliveries.iter().filter_map(|(.., delivery)| delivery.wanted.clone()).collect();
         if wanted.is_empty() {
             deliveries.into_iter().for_each(|(index, seat, delivery)| self.receive(index, seat, delivery));
-            self.delivered = self.history.log.len();
+            self.history.delivered = self.history.log.len();
         }
         wanted
     }

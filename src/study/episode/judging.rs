@@ -28,7 +28,7 @@ impl Episode {
             return event.sender.map(line).into_iter().collect();
         }
         // The last words reached nobody, so nobody rewrote them. They are left out in every arm alike.
-        if index >= self.delivered && event.channel.is_language() {
+        if index >= self.history.delivered && event.channel.is_language() {
             return Vec::new();
         }
         let mut by_text: IndexMap<Arc<str>, Vec<Seat>> = IndexMap::new();

@@ -82,8 +82,6 @@ pub struct Episode {
     /// The seats whose replies have shown that their chat template opens a block of thinking.
     opens_thinking: BTreeSet<Seat>,
     health: Health,
-    /// How many of the log's events have been delivered.
-    delivered: usize,
     rewriter: Rewriter,
     unasked_judges: Vec<Arc<Judging>>,
     judges_awaited: usize,
@@ -124,7 +122,6 @@ impl Episode {
             views: vec![Vec::new(); seats.len()],
             view_lengths: Vec::new(),
             cast: cast.clone(),
-            delivered: 0,
             rewriter: Rewriter::default(),
             unasked_judges: if cast.skips_judges { Vec::new() } else { setup.judges.to_vec() },
             judges_awaited: 0,
@@ -206,7 +203,7 @@ impl Episode {
     pub fn continue_from(&mut self, past: &Self) {
         (self.history, self.views, self.health) = (past.history.clone(), past.views.clone(), past.health);
         self.view_lengths = past.view_lengths.clone();
-        (self.delivered, self.rewriter) = (past.delivered, past.rewriter.clone());
+        self.rewriter = past.rewriter.clone();
         self.opens_thinking = past.opens_thinking.clone();
     }
 
