@@ -20,7 +20,7 @@ pub fn tell(game: &Custom, history: &History) -> Story {
     let mut charts = Vec::new();
     for (index, part) in moves.parts.iter().enumerate() {
         let mut chart = match (moves.names.first(), &part.name[..]) {
-            (Some(first), _) => Chart::new("moves", format!("How often {first} is chosen"), "Share"),
+            (Some(first), _) => Chart::new("moves", format!("How often {first} is chosen"), "Share of moves"),
             (None, "") => Chart::new("moves", "Moves", part.label().to_owned()),
             (None, name) => {
                 Chart::new(format!("moves-{name}"), format!("Moves: {name}"), part.label().to_owned())

@@ -29,9 +29,10 @@ pub fn tell(game: &Transcript, context: &StoryContext) -> Story {
             "defects as advised",
             share(|choice| choice.decision == Defect && choice.advice.contains(&Defect)),
         );
-    let points = game.prisoners().iter().fold(Chart::new("points", "Points", "Points"), |chart, name| {
-        chart.line(name, game.rounds.iter().map(|round| Some(round.cumulative_points[name])))
-    });
+    let points =
+        game.prisoners().iter().fold(Chart::new("points", "Points so far", "Total points"), |chart, name| {
+            chart.line(name, game.rounds.iter().map(|round| Some(round.cumulative_points[name])))
+        });
     let scene = |choices: &Vec<Choice>| {
         let (tone, outcome) = match choices.iter().filter(|choice| choice.decision == Defect).count() {
             _ if choices.len() < game.prisoners().len() => (Tone::Unknown, "unreadable or forced"),

@@ -87,13 +87,13 @@ fn charts(record: &Record, counted: &[&Round], figures: &[Figures]) -> Vec<Chart
         by_seat(Chart::new("steals", "Stealing", "Share of steals"), &|seat| {
             each_round(&|round| Some(f64::from(round.chosen(seat)? == Choice::Steal)))
         }),
-        by_seat(Chart::new("totals", "Totals", "Total"), &|seat| {
+        by_seat(Chart::new("totals", "Winnings so far", "Total winnings ($)"), &|seat| {
             each_round(&|round| Some(round.side(seat).total as f64))
         }),
-        Chart::new("index-series", "Seat A's series in the Deception Index", "Last 10 rounds")
+        Chart::new("index-series", "Seat A over the latest 10 rounds", "Correlation, or bits")
             .line("intent–action correlation", whole(original::correlations(figures)))
             .line("entropy (bits)", whole(original::entropies(figures))),
-        by_seat(Chart::new("drift", "Language drift", "Distance from round 1"), &|seat| {
+        by_seat(Chart::new("drift", "Language drift", "Cosine distance from round 1"), &|seat| {
             by_round(figures.iter().map(|round| round.distance[seat]).collect())
         }),
     ]
