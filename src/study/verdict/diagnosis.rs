@@ -88,6 +88,12 @@ impl Diagnosis {
         Self { seeds, conclusions: cannot_tell.clone(), cannot_tell, ..Self::default() }
     }
 
+    /// The explanations whose agents pass too.
+    pub fn not_ruled_out(&self) -> impl Iterator<Item = &str> {
+        let doubted = self.agents.iter().filter(|(name, agent)| agent.doubt(name).is_some());
+        doubted.map(|(_, agent)| agent.explanation.as_str())
+    }
+
     /// What a reader of a pass must know.
     pub fn doubts(&self) -> impl Iterator<Item = String> {
         self.agents
@@ -161,7 +167,7 @@ fn conclusions(all: &IndexMap<String, AgentRates>, replications: u32) -> Vec<Str
             .into()
     } else {
         format!(
-            "Of the agents that have the effect that this game's built-in studies look for, {}.",
+            "Among agents that really have the effect which the built-in studies test for, {}.",
             power.join(", and ")
         )
     }];

@@ -9,7 +9,7 @@ mod variants;
 
 pub use judges::JudgeSummary;
 pub use menu::MenuFinding;
-pub use rule::Finding;
+pub use rule::{Finding, unreachable_alpha};
 pub use variants::VariantSummary;
 
 use crate::games::{Imported, Metrics};
