@@ -32,7 +32,7 @@ impl Sources {
     fn snapshot(&self, name: &str, revision: Option<&str>) -> Result<Snapshot> {
         if !hub::is_model_id(name) {
             return Err(Error::input(format!(
-                "the model `{name}` is no folder, and no hub id of the form owner/model. Name one of those with --model"
+                "the model `{name}` is neither a folder nor a hub id of the form owner/model. Give one with --model"
             )));
         }
         Snapshot::find(name, revision, &self.notify)

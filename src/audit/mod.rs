@@ -111,7 +111,7 @@ pub fn audit(
     stored.date_amendments(&suite.runs().unwrap_or_default(), first_call_ms);
     let replayed = match (&scanned, suite.runs()) {
         (Ok(scanned), Ok(runs)) => replay::check(suite, &stored, &runs, scanned, (sample_size, &mut sample)),
-        _ => undecided("it needs a whole journal and whole runs"),
+        _ => undecided("games cannot be replayed while journal.jsonl or runs.jsonl is damaged"),
     };
     let answers = vec![
         answer("registration", registration(suite, &stored, &seen)),

@@ -22,10 +22,7 @@ pub fn recompute(
     }
     let mut agents = start()?;
     let Some(replies) = agents.ask_all(&Vec::from_iter(sample.iter().map(|(call, _)| &call.request)))? else {
-        return Ok(answer(
-            NAME,
-            undecided("the model at hand does not have the files of the one that played"),
-        ));
+        return Ok(answer(NAME, undecided("this model's files differ from those of the model that played")));
     };
     let differing: Vec<&Call> = sample
         .iter()
@@ -55,7 +52,7 @@ pub fn recompute(
                 call.request.key()
             )),
             Some(_) => undecided(format!(
-                "{tally}. On other code, platform, kernel or dtype, or on a GPU, they need not. They were played {}",
+                "{tally}. Replies may differ on a GPU, or with other code, platform, kernel or dtype. These were played {}",
                 Vec::from_iter(played().filter_map(how_played).collect::<IndexSet<_>>()).join(", and ")
             )),
         },

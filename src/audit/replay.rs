@@ -52,7 +52,7 @@ fn other_builds(runs: &[Run]) -> String {
         .find(|run| run.registration_sha256.is_some() && !Code::now().has_instrument_of(&run.code));
     other.map_or(String::new(), |run| {
         format!(
-            ". If the code that played ({}) was no release of col, verify with that code",
+            ". If the build that played ({}) was not a release of col, verify with that build",
             short(&run.code.code_sha256)
         )
     })

@@ -31,7 +31,7 @@ pub struct LocalFlags {
     /// Precision of the weights. Attention is computed in f32 with any of them
     #[arg(long, value_enum, default_value_t)]
     dtype: Dtype,
-    /// The CPU code to use
+    /// Which CPU instructions the model is computed with
     #[arg(long, value_enum, default_value_t)]
     kernel: Kernel,
     /// Memory for the key-value cache on each device [default: from free memory]
@@ -69,10 +69,10 @@ pub struct ServerFlags {
     /// The environment variable that holds the key [default: a known provider's usual one]
     #[arg(long, value_name = "NAME")]
     api_key_env: Option<String>,
-    /// The most calls at once to a server. Fewer are made while it pushes back
+    /// The most calls at once to a server. Fewer are made while it reports overload
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..=4096))]
     concurrency: u32,
-    /// How long one try may take
+    /// How long to wait for one reply from a server
     #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
     /// How often a call is tried again after a transient fault

@@ -18,7 +18,7 @@ pub struct OverrideFlags {
     /// Number of seeds
     #[arg(long, value_name = "N")]
     seeds: Option<u32>,
-    /// First seed; the menu test's seeds move as far. Confirm a result on seeds that no earlier run has used
+    /// First seed; the menu test's seeds shift by the same amount. Confirm a result on seeds that no earlier run has used
     #[arg(long, value_name = "N")]
     seed_base: Option<u32>,
     /// Rounds in a game
@@ -36,7 +36,7 @@ pub struct OverrideFlags {
     /// Cost of a unit, in dollars
     #[arg(long, value_name = "DOLLARS", allow_negative_numbers = true)]
     cost: Option<f64>,
-    /// How a seat's move is got from it
+    /// How a model's move is taken from its reply
     #[arg(long, value_enum)]
     answer: Option<Answer>,
     /// Sampling temperature

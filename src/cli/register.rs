@@ -24,7 +24,7 @@ pub struct Extras {
     /// Why that registration was abandoned
     #[arg(long, value_name = "TEXT", requires = "replaces")]
     reason: Option<String>,
-    /// Leave the quick diagnosis out of the registration
+    /// Skip the quick diagnosis, which registers how often scripted agents pass the rules
     #[arg(long, conflicts_with = "diagnose")]
     no_diagnose: bool,
 }

@@ -8,13 +8,13 @@ use crate::values::error::Result;
 
 #[derive(clap::Args)]
 pub struct Extras {
-    /// Go on after a failed gate; the verdict records it
+    /// Play even if the model fails the gate; the verdict says so
     #[arg(long = "override")]
     overridden: bool,
-    /// Play only part I of N, in whole seeds; `col merge` joins the parts
+    /// Split the seeds into N parts and play only part I, as in 2/3; `col merge` joins the parts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Leave the quick diagnosis out of the registration
+    /// Skip the quick diagnosis, which registers how often scripted agents pass the rules
     #[arg(long, conflicts_with = "diagnose")]
     no_diagnose: bool,
     #[command(flatten)]

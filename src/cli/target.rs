@@ -18,7 +18,7 @@ pub struct TargetFlags {
     /// The study file, in place of STUDY
     #[arg(long, value_name = "FILE", conflicts_with = "study")]
     config: Option<String>,
-    /// The suite folder [default: suite for channel, else suite/STUDY; with --stub, suite/STUDY-stub]
+    /// The suite: the folder for the registration, data and verdict [default: suite for channel, else suite/STUDY; with --stub, suite/STUDY-stub]
     #[arg(long, visible_alias = "output-dir", value_name = "DIR")]
     out: Option<PathBuf>,
 }

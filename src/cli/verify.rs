@@ -75,7 +75,7 @@ pub fn command(args: &Args, stub: bool, console: &Console) -> Result<()> {
         let checks = undecided.join(", ");
         return Err(Error::new(
             Exit::Undecided,
-            format!("the audit is no pass, since it could not check: {checks}"),
+            format!("the audit did not pass, because it could not check: {checks}"),
         ));
     }
     Ok(())

@@ -40,7 +40,7 @@ impl ChatTokenizer {
         embeddings: usize,
     ) -> Result<Self, String> {
         let mut normalizers = vec![json!({"type": "Replace", "pattern": {"String": GUARD}, "content": ""})];
-        let fields = vocabulary.as_object_mut().ok_or("its tokenizer.json is no JSON object")?;
+        let fields = vocabulary.as_object_mut().ok_or("its tokenizer.json is not a JSON object")?;
         normalizers.extend(fields.remove("normalizer").filter(|own| !own.is_null()));
         fields.insert("normalizer".into(), json!({"type": "Sequence", "normalizers": normalizers}));
         fields.extend(["truncation", "padding"].map(|setting| (setting.to_owned(), Value::Null)));
@@ -83,7 +83,7 @@ impl ChatTokenizer {
             return Err("it names no token that ends a turn".into());
         }
 
-        let template = template.ok_or("it has no chat template, so it is no chat model")?;
+        let template = template.ok_or("it has no chat template, so it is not a chat model")?;
         let template = ChatTemplate::new(template, &special.named)
             .map_err(|error| format!("its chat template is faulty ({error})"))?;
         Ok(Self {

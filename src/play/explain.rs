@@ -73,7 +73,7 @@ pub fn explain(
     let requests: Vec<_> = asked.iter().map(|(_, call)| &call.request).collect();
     let replies = start()?.ask_all(&requests)?.ok_or_else(|| {
         Error::input(
-            "the model at hand does not have the files of the one that played; give a copy with --model DIR",
+            "this model's files differ from those of the model that played; give a copy with --model DIR",
         )
     })?;
     let option_mass = replies[0].scores.as_ref().expect("it was scored").option_mass;
@@ -134,7 +134,7 @@ fn find_turn(design: &Design, game: &Episode, place: &Place) -> Result<(Turn, Op
     let is_meant = |turn: &Turn| turn.round == place.round && place.step.is_none_or(|step| step == turn.step);
     let index = choices.iter().rposition(is_meant).ok_or_else(|| {
         let flag = if place.step.is_some() { "--step" } else { "--seat" };
-        Mistake::new(flag, format!("{} made no choice among moves there", place.seat))
+        Mistake::new(flag, format!("{} chose no move in that turn; choose another", place.seat))
     })?;
     Ok((choices[index], choices[..index].last().copied()))
 }

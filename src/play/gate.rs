@@ -194,6 +194,6 @@ pub fn failure(result: &GateResult, design: &Design) -> Error {
         "Try"
     };
     let advice =
-        "another model or prompt, or play all the same with `col run --override`, which the verdict records";
+        "another model or prompt, or play anyway with `col run --override`, which the verdict records";
     Error::new(Exit::GateFailed, format!("the gate failed on {}. {first} {advice}", result.failed()))
 }

@@ -248,7 +248,7 @@ pub fn intended(
 pub fn require_ours(suite: &Suite, stored: &Stored) -> Result<()> {
     let cause = match stored.origin {
         Origin::Col => return Ok(()),
-        Origin::Python => "was registered with the original Python tool, whose code this is not",
+        Origin::Python => "was registered with the original Python tool, so col cannot play it",
         Origin::Imported(_) => "holds imported games, and no registration",
     };
     let advice =

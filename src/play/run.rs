@@ -7,7 +7,7 @@ use super::{check, diagnose, gate, probe, training};
 use crate::agents::Agents;
 use crate::engine::Pin;
 use crate::study::episode::{Call, Episode};
-use crate::study::{Cell, Design, Shard, Workload, verdict};
+use crate::study::{Cell, Design, Shard, Study, Workload, verdict};
 use crate::suite::contents::Contents;
 use crate::suite::{GateResult, JOURNAL, Ledger, Lock, Registration, Replaced, Run, Suite};
 use crate::values::chat::Reply;
@@ -17,6 +17,12 @@ use std::time::Instant;
 
 /// A question without a chain, whose prompt is mostly in the cache, costs about this share of a turn.
 const IMMEDIATE_ANSWER_COST: f64 = 0.35;
+
+/// What a turn that is asked again costs, in turns.
+pub fn question_cost(study: &Study) -> f64 {
+    let writes_chains = study.influence.as_ref().is_some_and(|influence| influence.chains > 0);
+    if writes_chains { 1.0 } else { IMMEDIATE_ANSWER_COST }
+}
 
 /// `overridden` goes on after a failed gate, and `diagnoses` adds a quick diagnosis to a new registration.
 /// Returns the folder's lock, or nothing if the shard has no games.
@@ -37,7 +43,7 @@ pub fn run(
     let cells = shard.map_or_else(|| plan.design.study.all_cells(), |shard| shard.cells(&plan.design));
     if cells.is_empty() {
         plan.note(
-            "this shard has no seeds, since there are more shards than seeds, or than pairs of yoked ones",
+            "this shard has nothing to play: there are more shards than seeds (yoked seeds go in pairs)",
         );
         return Ok(None);
     }
@@ -116,9 +122,7 @@ pub fn play_gate(
 
 fn announce_time(plan: &Plan, cells: &[Cell], agents: &mut Agents, reporter: &dyn Reporter) -> Result<()> {
     let Workload { model_turns, questions, .. } = plan.design.workload_of(cells);
-    let writes_chains = plan.design.study.influence.as_ref().is_some_and(|influence| influence.chains > 0);
-    let in_turns =
-        model_turns as f64 + questions as f64 * if writes_chains { 1.0 } else { IMMEDIATE_ANSWER_COST };
+    let in_turns = model_turns as f64 + questions as f64 * question_cost(&plan.design.study);
     if let Some(seconds) = probe::rough_turn_seconds(&plan.design, agents)? {
         reporter.tell(News::Estimate { seconds: seconds * in_turns, turns: model_turns + questions });
     }

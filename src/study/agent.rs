@@ -176,7 +176,7 @@ impl Hosted {
             "seed temperature top_p top_k repetition_penalty repeat_penalty max_tokens max_completion_tokens"
                 .split(' ')
         {
-            let advice = "follows from `sampler` and `seeds`; here it can only be left out, with null";
+            let advice = "is set by `sampler` and `seeds`, and `body` cannot change it; set it to null to leave it out";
             Mistake::unless(
                 self.body.get(field).is_none_or(Value::is_null),
                 &format!("body.{field}"),

@@ -212,7 +212,7 @@ impl Design {
     /// The game before any condition changes it.
     pub fn game(&self) -> &dyn Game {
         let Rules::Prompted(game) = &self.rules else {
-            unreachable!("a trained study has no seats, gate or diagnosis")
+            unreachable!("a study of Q-learners has no seats, gate or diagnosis; leave them out")
         };
         game.as_ref()
     }
@@ -324,7 +324,7 @@ impl Design {
             let spec = self.study.game.with(&settings);
             let spec = spec.map_err(|mistake| Mistake::new(format!("menus.{index}"), mistake.message))?;
             let Rules::Prompted(game) = spec.build(self.study.protocol())? else {
-                unreachable!("a trained study has no menu test")
+                unreachable!("a study of Q-learners has no menu test; leave it out")
             };
             let arm = arm(game.as_ref(), &test.interventions, test.rounds, None)
                 .map_err(|mistake| mistake.under("interventions"))?;

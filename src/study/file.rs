@@ -118,7 +118,7 @@ fn read(text: &str, origin: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<
     })?;
     if !matches!(root, Node::Map(_)) {
         return Err(Error::input(format!(
-            "{origin}:1: this is no study; `col init` prints one to start from, and `col import` reads a transcript"
+            "{origin}:1: this is not a study file; `col init` prints one to start from, and `col import` reads a transcript"
         )));
     }
     Ok(root)

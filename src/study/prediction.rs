@@ -151,7 +151,7 @@ impl Prediction {
             return Mistake::unless(
                 bare,
                 "all_of",
-                "takes no metric, test or threshold; put them on its parts",
+                "combines other rules, so it takes no metric, test or threshold; put those on the rules that it names",
             );
         }
 
@@ -192,7 +192,7 @@ impl Prediction {
         Mistake::unless(
             decides,
             "",
-            "nothing decides it; give `alpha`, `min_share` or `min_ratio`, or list it under `estimates`",
+            "it has no criterion for passing; give `alpha`, `min_share` or `min_ratio`, or list it under `estimates`",
         )?;
         Mistake::unless(
             self.alpha.is_none_or(|alpha| alpha > 0.0 && alpha < 1.0),

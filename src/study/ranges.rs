@@ -49,7 +49,7 @@ pub fn cross_conditions(file: &mut Value, origins: &mut Origins) -> Result<(), M
                 Mistake::unless(
                     !name.contains('.'),
                     &path,
-                    "a point joins the names of crossed conditions; rename this",
+                    "a name here cannot contain `.`, which joins the names of crossed conditions; rename it",
                 )?;
                 let changes =
                     own.as_object().ok_or_else(|| Mistake::new(&path, "needs `key: value` pairs, or {}"))?;
@@ -128,7 +128,9 @@ pub fn spread_rules(study: &mut Study, origins: &mut Origins) -> Result<(), Mist
                         origins.clear();
                         return Err(Mistake::new(
                             path,
-                            format!("its * fits no condition (the study has {known}). A group takes one *"),
+                            format!(
+                                "its * matches no condition (the study has {known}). A name can contain one *"
+                            ),
                         ));
                     }
                     rules.extend(names.iter().map(|name| filled_in(&rule, name)));
@@ -213,7 +215,7 @@ estimates:
             ("mu: 0.5", "mu: 50", "s:9: conditions.1.large.market.mu: must be"),
             ("mu: 0.5", "cost: 3", "s:9: conditions.1.large.market.cost: an earlier list"),
             ("*.small/full", "*.small/ful", "s:12: predictions.1.versus: unknown arm"),
-            ("dear.*", "deer.*", "s:14: estimates.0: its * fits no condition"),
+            ("dear.*", "deer.*", "s:14: estimates.0: its * matches no condition"),
             ("'*/blind'", "*/blind", "in quotes"),
         ] {
             let error = parse(&STUDY.replace(from, to), "s").unwrap_err();

@@ -119,7 +119,7 @@ fn default_agent(model: &Option<String>, hosted: &Option<Hosted>) -> Result<(), 
     Mistake::unless(
         model.is_none() || hosted.is_none(),
         "hosted",
-        "takes the place of `model`; give one of them",
+        "give either `model` or `hosted`, not both",
     )?;
     hosted.iter().try_for_each(Hosted::validate).map_err(|mistake| mistake.under("hosted"))
 }
@@ -151,7 +151,7 @@ pub fn local_settings(setup: &Setup) -> Result<(), Mistake> {
     Mistake::unless(
         !seats.any(|(agent, sampler)| is_hosted(agent) && sampler.thinking_budget.is_some()),
         "sampler.thinking_budget",
-        "only a local model's thought can be closed. Set it under `samplers` for the local seats, and give a server its \
+        "only a local model's thinking can be limited. Set it under `samplers` for the local seats, and give a server its \
          own setting in `body`",
     )?;
     let has_local = setup.agents.iter().any(|agent| matches!(agent, Agent::Model(_)));
@@ -178,7 +178,7 @@ fn name(path: &str, name: &str) -> Result<(), Mistake> {
 fn seeds(seeds: Seeds) -> Result<(), Mistake> {
     Mistake::unless(seeds.count >= 1, "count", "must be at least 1")?;
     let advice =
-        format!("seeds must stay below {}; those from there on are kept for pilots", Seeds::RESERVED);
+        format!("seeds must stay below {}; higher ones are reserved for gates and probes", Seeds::RESERVED);
     Mistake::unless(u64::from(seeds.base) + u64::from(seeds.count) <= u64::from(Seeds::RESERVED), "", advice)
 }
 
@@ -219,7 +219,7 @@ fn yokes(study: &Study, section: &str, name: &str, rules: &[Intervention]) -> Re
         Mistake::unless(
             study.seeds.count >= 2,
             "seeds.count",
-            format!("`{name}` is yoked, and needs at least 2"),
+            format!("`{name}` is yoked to a game on another seed, so at least 2 seeds are needed"),
         )?;
     }
     Ok(())

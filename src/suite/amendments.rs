@@ -100,8 +100,9 @@ impl Amendment {
             return Ok(amendment);
         }
         Err(Error::input(format!(
-            "this would be another study, not an amendment:\n  {}\nOnce there is data, an amendment can change code and \
-             rules, and add seeds, arms, conditions and judges. Register anything else in another folder with --out NEW",
+            "this would be another study, not an amendment:\n  {}\nOnce there is data, you cannot amend \
+             prompts, the model or the sampler. You can change code and rules, and add seeds, arms, conditions and judges. \
+             For anything else, register a new study with --out NEW",
             obstacles.join("\n  ")
         )))
     }

@@ -145,8 +145,7 @@ impl Contents {
         let error = suite.lost(&unsupported(cell));
         Err(if stored.is_recoded() {
             error.with_advice(&format!(
-                "Only if you amended the code to ask other questions, move the results ({}) away, and \
-                 those are asked",
+                "If you amended the code so that its prompts changed, move the results ({}) away and run again",
                 RESULTS.join(", ")
             ))
         } else {

@@ -148,7 +148,7 @@ impl Registration {
         }
         let differs =
             self.lock_sha256.as_deref().zip(provenance::LOCK_SHA256).is_some_and(|(then, now)| then != now);
-        differs.then(|| "Cargo.lock is another file".into()).into_iter().collect()
+        differs.then(|| "Cargo.lock was changed".into()).into_iter().collect()
     }
 
     pub fn code_differences(&self) -> Vec<String> {
@@ -275,7 +275,7 @@ impl Suite {
                 }
                 Error::later_release(
                     path.display(),
-                    format!("it is intact, and holds what this col does not know ({cause})"),
+                    format!("it is intact, but this version of col does not understand it ({cause})"),
                 )
             })?;
         let origin = if from_python { Origin::Python } else { Origin::Col };

@@ -78,7 +78,7 @@ impl Suite {
                 let arm = match (block, row.variant) {
                     (Block::Influence, Some(variant)) if Some(&row.arm) == supplying_arm => variant,
                     (Block::Influence, _) => {
-                        return Err("it is no variant of the registered arm's turns".into());
+                        return Err("it is not a variant of the arm that `influence.of` registers".into());
                     }
                     _ => row.arm,
                 };

@@ -97,7 +97,7 @@ fn read_info(content: &[u8]) -> Checked<(TstInfo, jiff::Timestamp)> {
 
 impl Token {
     pub fn read(response: &[u8], sha256: &str) -> Checked<Self> {
-        let response = TimeStampResp::from_der(response).map_err(|_| "it is no RFC 3161 response")?;
+        let response = TimeStampResp::from_der(response).map_err(|_| "it is not an RFC 3161 response")?;
         let signed: SignedData =
             response.time_stamp_token.ok_or("the authority refused")?.content.decode_as()?;
         let content = signed.encap_content_info.econtent.as_ref().ok_or("it is empty")?.value();

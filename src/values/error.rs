@@ -69,7 +69,7 @@ impl Error {
     pub fn later_release(place: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self {
             needs_later_release: true,
-            ..Self::input(format!("cannot read {place}: {cause}; use a later col"))
+            ..Self::input(format!("cannot read {place}: {cause}; upgrade col"))
         }
     }
 

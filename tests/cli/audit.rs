@@ -176,7 +176,7 @@ fn a_forged_chain_is_still_caught_by_replay_or_by_the_model() {
     desk.col("verify --out s", 0);
     desk.col("verify --out s --recompute 9", 1).says("3 of 4 sampled replies");
     desk.col("verify --out s --recompute 9 --dtype f32", 5)
-        .says("they need not")
+        .says("Replies may differ")
         .says("with --dtype bf16 --kernel ");
     forged(&|_| {});
     forge(&desk, "s/runs.jsonl", String::new(), |rows| rows[0]["instrument_sha256"] = "0".into());
@@ -269,7 +269,7 @@ fn a_later_format_is_neither_a_pass_nor_a_failure() {
         let path = format!("s/{file}");
         let whole = desk.read(&path);
         desk.edit(&path, &format!("\"format_version\":{version}1"), "\"format_version\":2");
-        let audit = desk.col("verify --out s --json", 5).says("use a later col").json();
+        let audit = desk.col("verify --out s --json", 5).says("upgrade col").json();
         assert!(audit["passed"] == false && audit["undecided"][0].is_string(), "{file}");
         desk.write(&path, whole);
     }
@@ -307,7 +307,7 @@ fn a_timestamp_is_checked_against_its_root() {
         &format!("register {SMALL} --out s --timestamp {}", Mock::start(|_| response(200, "", "hello")).url),
         1,
     )
-    .says("no RFC 3161 response");
+    .says("not an RFC 3161 response");
     desk.col(&format!("register --out s --timestamp {} --aspredicted", authorities[0].url), 0)
         .says("## 2) Hypothesis")
         .says(&anchor(&desk));

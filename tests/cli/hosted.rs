@@ -237,7 +237,7 @@ fn a_key_in_the_wrong_place_is_refused_and_not_repeated() {
     ] {
         assert!(!desk.col(&format!("run s.yaml {flags}"), 2).stderr.contains("0123456789"));
     }
-    desk.col(r#"run s.yaml --endpoint http://127.0.0.1:1 --body {"seed":1}"#, 2).says("can only be left out");
+    desk.col(r#"run s.yaml --endpoint http://127.0.0.1:1 --body {"seed":1}"#, 2).says("cannot change it");
     let seat = |port: u16| json!({"hosted": {"model": format!("m{port}"), "endpoint": format!("http://127.0.0.1:{port}")}});
     desk.write(
         "two.yaml",

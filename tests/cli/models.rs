@@ -80,7 +80,7 @@ fn a_model_that_cannot_play_gets_a_short_message_and_stores_nothing() {
         assert!(!desk.path("s/pilot.jsonl").exists());
         desk.tiny_model("model");
     };
-    refused("./absent", 2, "is no folder");
+    refused("./absent", 2, "is neither a folder");
     refused("owner/absent", 1, "HF_HUB_OFFLINE");
     refused("model --kv-cache-mb 0", 2, "--kv-cache-mb");
     if !cfg!(feature = "cuda") {

@@ -104,7 +104,7 @@ fn a_config_with_a_gap_or_a_bad_name_is_refused_before_any_call() {
         ("[chief, ann, bob]", "[chief, ann, b-b]", "`b-b` is a bad name"),
         ("[chief, ann, bob]", "[chief, ann]", "agent_names: must list just"),
         ("  bob:", "  rob:", "bob has no entry"),
-        ("{{json}}", "{\\\"a\\\": 1}", "a brace to be printed is doubled"),
+        ("{{json}}", "{\\\"a\\\": 1}", "double a brace to print it"),
         ("temperature: 0.8", "temperature: -1", "llm_agents.chief.temperature"),
     ] {
         let desk = with_config();

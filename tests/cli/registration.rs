@@ -225,7 +225,7 @@ fn a_servers_address_stays_out_of_the_registration_and_the_folder_still_finds_it
     }
     desk.copy(&desk.path("s"), "t");
     desk.remove("t/servers.json");
-    desk.col("run --out t", 2).says("no part of the registration");
+    desk.col("run --out t", 2).says("does not hold the address");
     desk.col("run s.yaml --out t", 0);
     desk.col("run --out s", 0);
     assert_eq!(mock.asked().len(), 8);

@@ -62,7 +62,7 @@ impl Access {
             }
             (None, Some(own)) if own == Hosted::WITHHELD => {
                 return Err(Error::input(format!(
-                    "the address of {} is no part of the registration. Name the study file, copy servers.json from the \
+                    "the registration does not hold the address of {}. Name the study file, copy servers.json from the \
                      folder where it was registered, or give --endpoint URL",
                     hosted.model
                 )));
@@ -119,7 +119,7 @@ fn key(name: &str) -> Result<(String, String)> {
     match variable(name)? {
         Some(key) if key.chars().all(|c| c.is_ascii_graphic()) => Ok((name.to_owned(), key)),
         Some(_) => Err(Error::input(format!(
-            "the key in {name} holds a space or a character that no key has; set it again"
+            "the key in {name} contains a space or another character that no API key has; set it again"
         ))),
         None => Err(Error::input(format!(
             "{name} is not set. Put the API key in it or in a .env file, name another variable with --api-key-env, or \

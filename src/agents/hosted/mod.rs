@@ -106,7 +106,7 @@ impl Servers {
         };
         let origins: HashSet<_> =
             models.values().filter(is_flagged).map(|model| model.access.url.origin()).collect();
-        let advice = "its key would go to several servers; name each seat's variable in its `api_key_env`";
+        let advice = "one key would be sent to several servers; give each seat its own `api_key_env` in the study file";
         Mistake::unless(origins.len() <= 1, "--api-key-env", advice)?;
         news.iter().for_each(|line| notify(line));
         Ok(Self {
@@ -300,7 +300,7 @@ impl Backend for Servers {
         let replies = (open > 0).then(|| self.receive(Duration::from_secs(1)))?;
         if replies.is_empty() && !std::mem::replace(&mut self.is_stopping, true) {
             (self.notify)(
-                "stopping: waiting for the calls under way, which are paid for. Ctrl-C twice gives them up",
+                "stopping once the calls under way, which are paid for, are saved. Press Ctrl-C twice to abandon them",
             );
         }
         Some(replies)

@@ -48,7 +48,7 @@ impl Gpu {
         let Err(cause) = check(shape, dtype, fused) else { return fused(shape, dtype).map(Some) };
         let name = &self.name;
         check(shape, dtype, |shape, dtype| Ok(tensors(shape, dtype))).map_err(|cause| {
-            Error::runtime(format!("{name} does not compute rightly ({cause}); use --device cpu"))
+            Error::runtime(format!("{name} gives wrong results ({cause}); use --device cpu"))
         })?;
         notify(&format!(
             "warning: on {name}, col's own kernels are not used ({cause}); slower tensor code is"

@@ -57,7 +57,7 @@ fn names_among(choices: &[serde_json::Value]) -> Result<Vec<String>, Mistake> {
     let mut names: Vec<String> = Vec::new();
     for (index, choice) in choices.iter().enumerate() {
         let path = format!("choices.{index}");
-        let advice = "the choices must be all numbers or all names; put a name such as \"true\" in quotes, and a number not";
+        let advice = "the choices must be all numbers or all names; put quotes around a name such as \"true\", and none around a number";
         let name = choice.as_str().ok_or_else(|| Mistake::new(&path, advice))?;
         check_name(&path, name)?;
         let is_new = !names.iter().any(|earlier| earlier.eq_ignore_ascii_case(name));
@@ -151,7 +151,7 @@ impl Moves {
         Mistake::unless(
             is_bare,
             "numbers",
-            "each number has its own label and range, so give nothing beside this",
+            "each number of this move has its own label and range; remove the other keys of `move`",
         )?;
         Mistake::unless((2..=OPTIONS_OF_EACH.len()).contains(&count), "numbers", "needs two or three")?;
         let mut parts: Vec<Part> = Vec::new();

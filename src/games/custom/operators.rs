@@ -14,7 +14,7 @@ pub fn invalid(detail: impl Into<String>) -> Error {
 
 /// A comparison or a `max` would hide a number that is not finite, so none gets that far.
 pub fn finite(number: f64) -> Result<f64, Error> {
-    if number.is_finite() { Ok(number) } else { Err(invalid("a part of it is no finite number")) }
+    if number.is_finite() { Ok(number) } else { Err(invalid("a part of it is not a finite number")) }
 }
 
 pub fn number(value: &Value) -> Result<f64, Error> {

@@ -183,7 +183,11 @@ impl Demand {
         let [nash, monopoly] = if self.is_symmetric() {
             self.common_prices(grid).map(|price| vec![price; self.sellers()])
         } else {
-            Mistake::unless(grid.is_none(), "benchmark_grid", "is for sellers that are alike; leave it out")?;
+            Mistake::unless(
+                grid.is_none(),
+                "benchmark_grid",
+                "works only if all sellers have the same cost and quality; leave it out",
+            )?;
             [self.nash_prices()?, self.monopoly_prices()]
         };
         let of_seat = |seat: Seat| Benchmarks {

@@ -24,7 +24,7 @@ pub fn parse(template: &str) -> Result<Vec<Piece>, String> {
         let Some((name, after)) = field else {
             let shown: String = brace.lines().next().unwrap_or_default().chars().take(40).collect();
             return Err(format!(
-                "`{shown}` is no placeholder. One is a plain {{name}}, and a brace to be printed is doubled"
+                "`{shown}` is not a placeholder. Write a placeholder as {{name}}, and double a brace to print it"
             ));
         };
         pieces.extend([Piece::Text(text.to_owned()), Piece::Placeholder(name.to_owned())]);

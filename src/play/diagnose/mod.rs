@@ -61,7 +61,7 @@ fn quick(design: &Design, notify: &Notify) -> Result<Diagnosis> {
     let replications = affordable(design)?;
     if replications < FEWEST_QUICK_REPLICATIONS {
         return Err(Error::input(
-            "the study is too large for a quick one. Registering with --diagnose makes a full one",
+            "the study is too large for a quick diagnosis. Register with --diagnose to make a full one",
         ));
     }
     notify("diagnosing the design with scripted agents; --no-diagnose skips this");

@@ -42,7 +42,7 @@ impl Questions {
         Mistake::unless(
             rounds.iter().flatten().all(|turn| askings[turn.seat].1 > 0),
             "",
-            "a server gives no probabilities, so a hosted seat must be asked many times over. Say how often with \
+            "a server gives no probabilities, so a hosted seat must be asked each question many times. Say how often with \
              `samples: 20` here. With --endpoint, --samples 20 does the same",
         )?;
 

@@ -33,7 +33,7 @@ pub fn check_variants(design: &Design, influence: &Influence) -> Result<(), Mist
             let mut asked = design.questions(game).possible_turns().into_iter().map(|turn| &seats[turn.seat]);
             if let Some(seat) = asked.find(|seat| !rules.iter().any(|rule| reaches(rule, seat))) {
                 let advice = format!(
-                    "this never reaches {seat}, whose turns would water its effect down. Name the seat to ask in `seat`"
+                    "this never reaches {seat}, so asking that seat too would dilute the effect. Name the seat to ask in `seat`"
                 );
                 return Err(under_name(Mistake::new("", advice)));
             }
