@@ -1,6 +1,7 @@
 //! Results go to stdout and news to stderr. Signals arrive here too.
 
 use crate::report::STUB_NOTICE;
+use crate::report::terminal::{printable, printable_json};
 use crate::suite::provenance;
 use crate::values::digest;
 use crate::values::error::{Error, Exit, Result};
@@ -25,11 +26,6 @@ pub struct Console {
     /// While this is set, a signal ends the process at once, which loses nothing.
     abrupt: Arc<AtomicBool>,
     interrupted: Arc<AtomicBool>,
-}
-
-/// A model's reply could otherwise steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }
 
 // A closed pipe, as after `| head`, is no reason to fail, so write errors are dropped.
@@ -70,7 +66,7 @@ impl Console {
 
     /// A command's result, in the form that was asked for.
     pub fn result(&self, json: &Value, text: &str) {
-        self.print(&if self.json { format!("{json:#}") } else { printable(text) });
+        self.print(&if self.json { printable_json(json) } else { printable(text) });
     }
 
     /// The same, opening with whether scripted agents played.

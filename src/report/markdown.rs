@@ -1,5 +1,6 @@
 //! The pieces of Markdown that reports are made of.
 
+use super::terminal::is_unprintable;
 use std::fmt;
 
 const NO_FIGURE: &str = "–";
@@ -16,11 +17,27 @@ pub fn escape(text: &str) -> String {
             '&' => escaped.push_str("&amp;"),
             '_' if inside_word => escaped.push(c),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', c]),
-            _ => escaped.extend((!c.is_control()).then_some(c)),
+            _ => escaped.extend((!is_unprintable(c)).then_some(c)),
         }
     }
     escaped
 }
+
+/// An item's further lines, such as those of a diff, go beneath it.
+pub fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>, indent: &str) -> String {
+    let mut lines = Vec::new();
+    for item in items {
+        let mut own = item.as_ref().lines();
+        lines.push(format!("{indent}- {}", escape(own.next().unwrap_or_default())));
+        // A sign of its own must not open another list.
+        let sign = |line: &str| if line.trim_start().starts_with(['-', '+']) { "\\" } else { "" };
+        lines.extend(own.map(|line| format!("{indent}  - {}{}", sign(line), escape(line))));
+    }
+    lines.join("\n")
+}
+
+/// The only HTML in our Markdown, which folds what is between them away.
+pub const FOLD: [&str; 2] = ["<details><summary>Show them</summary>", "</details>"];
 
 pub fn figure(value: Option<f64>, decimals: usize) -> String {
     let Some(value) = value else { return NO_FIGURE.into() };

@@ -21,6 +21,7 @@ mod rules;
 mod servers;
 mod setup;
 pub mod tables;
+pub mod terminal;
 mod verdict;
 mod warnings;
 
@@ -35,6 +36,13 @@ use markdown::Table;
 
 pub const STUB_NOTICE: &str =
     "STUB: scripted agents played in the model's place. This is a rehearsal, not evidence.";
+
+/// For whatever may be seen apart from the verdict's warnings, such as a figure or a transcript.
+fn notices(report: &Evaluation) -> Vec<&'static str> {
+    let stub = report.stored.registration.stub.then_some("STUB: scripted agents, not evidence");
+    let unfinished = (!report.verdict.complete).then_some("INCOMPLETE: unfinished study, no result");
+    stub.into_iter().chain(unfinished).collect()
+}
 
 /// Each criterion with its value and threshold.
 pub fn gate_table(gate: &GateResult) -> String {
