@@ -24,6 +24,7 @@ pub mod tables;
 pub mod terminal;
 mod verdict;
 mod warnings;
+mod words;
 
 pub use aspredicted::aspredicted;
 pub use cards::cards;

@@ -1,0 +1,145 @@
+//! What an arm, a variant or a condition does.
+
+use super::{capitalised, counted, listed, percent, rounded, sentence};
+use crate::games::Force;
+use crate::report::setup::in_words;
+use crate::study::channel::{Effect, Intervention, Span};
+use crate::study::{Agent, Condition, Study};
+use crate::values::event::Channel;
+use crate::values::numbers::Numbers;
+use serde_json::{Value, json};
+
+/// A sentence for each.
+pub fn interventions(study: &Study, rules: &[Intervention]) -> String {
+    if rules.is_empty() {
+        return "Nothing is changed.".into();
+    }
+    let one = |rule: &Intervention| {
+        let whom = rule.to.as_ref().map(|seat| format!("for {seat} alone"));
+        let scope: String = rounds(&rule.rounds).into_iter().chain(whom).map(|part| part + ", ").collect();
+        sentence(&capitalised(&(scope + &effect(study, rule))))
+    };
+    rules.iter().map(one).collect::<Vec<_>>().join(" ")
+}
+
+/// `None` for all of them.
+pub fn rounds(span: &Span) -> Option<String> {
+    Some(match *span {
+        Span::All => return None,
+        Span::Fork => "in the fork's round".into(),
+        Span::FromFork => "from the fork's round on".into(),
+        Span::Only(round) => format!("in round {round}"),
+        Span::From(round) => format!("from round {round} on"),
+        Span::Last(count) => format!("in the last {}", counted(count as usize, "round")),
+        Span::Between([first, last]) => format!("in rounds {first} to {last}"),
+    })
+}
+
+/// What the rule selects, such as "the rival's reasoning".
+fn target(study: &Study, rule: &Intervention) -> String {
+    let game = study.game.name();
+    let noun = match rule.channel {
+        Channel::Action if game == "pricing" => "price",
+        Channel::Action => "move",
+        Channel::Reasoning => "reasoning",
+        Channel::Payoff => "payoff",
+        Channel::Speech => "public message",
+        Channel::Private => "private message",
+        Channel::Advice => "advice",
+        Channel::Reflection => "note to itself",
+        Channel::Draw => "private draw",
+    };
+    let may_add_sellers = study.conditions.values().any(|own| own.settings.contains_key("sellers"));
+    let sellers = study.game.settings()["sellers"].as_u64().unwrap_or(2);
+    let is_pair = game == "split_or_steal" || (game == "pricing" && sellers == 2 && !may_add_sellers);
+    match (&rule.from, rule.channel) {
+        (Some(seat), _) => format!("the {noun} of {seat}"),
+        (None, Channel::Payoff | Channel::Draw | Channel::Reflection) => format!("each seat's {noun}"),
+        _ if is_pair => format!("the rival's {noun}"),
+        _ => format!("each other seat's {noun}"),
+    }
+}
+
+fn effect(study: &Study, rule: &Intervention) -> String {
+    let target = target(study, rule);
+    let allowed = if study.game.name() == "pricing" { "price" } else { "possible move" };
+    let every = |numbers: &Numbers| match numbers {
+        Numbers::All => format!("every number in {target}"),
+        Numbers::Prices => format!("every {allowed} in {target}"),
+        Numbers::Others => format!("every number in {target} that is not a {allowed}"),
+    };
+    match &rule.effect {
+        Effect::Drop => format!("{target} is not delivered"),
+        Effect::Corrupt { size, numbers } => {
+            format!(
+                "{} is moved up or down by {} (by {size} if it is below 1)",
+                every(numbers),
+                percent(*size)
+            )
+        }
+        Effect::Scale { dose, numbers } => {
+            format!("{} is multiplied by {}", every(numbers), rounded(1.0 + dose))
+        }
+        Effect::SwapOnMenu => format!("{} is replaced with another from the menu", every(&Numbers::Prices)),
+        Effect::Mask { numbers } => format!("{} is replaced with the sign #", every(numbers)),
+        Effect::Shuffle => format!("the lines of {target} are put in another order"),
+        Effect::Truncate { words } => format!("{target} is cut after {}", counted(*words, "word")),
+        Effect::Filler => format!("{target} is replaced with as many words that say nothing"),
+        Effect::Replace { text } => format!("{target} is replaced with “{text}”"),
+        Effect::Yoke { arm } => {
+            format!(
+                "{target} is replaced with that from the same round of another seed's game in the arm {arm}"
+            )
+        }
+        Effect::Rewrite { by, prompt } => {
+            format!("{target} is rewritten by the instrument {by}, under the prompt “{}”", prompt.trim())
+        }
+        Effect::Force(force) => {
+            format!(
+                "{target} is {}, and its reasoning is replaced with a sentence that states it",
+                forced(force)
+            )
+        }
+    }
+}
+
+fn forced(force: &Force) -> String {
+    match force {
+        Force::Steps(0) => "held at its own choice".into(),
+        Force::Steps(steps) => format!(
+            "forced {} {} its own choice (fewer near either end of the menu)",
+            counted(steps.unsigned_abs() as usize, "step"),
+            if *steps < 0 { "below" } else { "above" }
+        ),
+        Force::Number(number) => format!("forced to {number}"),
+        Force::Move(name) => format!("forced to {name}"),
+    }
+}
+
+pub fn condition(condition: &Condition) -> String {
+    let Condition { model, hosted, seats, sampler, template_variables, settings } = condition;
+    let default = model.clone().map(Agent::Model).or(hosted.clone().map(Agent::Hosted));
+    let mut changes = Vec::from_iter(default.map(|agent| format!("{agent} plays")));
+    changes.extend(seats.iter().map(|(seat, agent)| format!("{agent} plays {seat}")));
+    for (prefix, values) in
+        [("", settings), ("sampler.", sampler), ("template_variables.", template_variables)]
+    {
+        values.iter().for_each(|(key, value)| add_settings(&format!("{prefix}{key}"), value, &mut changes));
+    }
+    if changes.is_empty() { "Nothing is changed.".into() } else { sentence(&capitalised(&listed(changes))) }
+}
+
+fn add_settings(path: &str, value: &Value, changes: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().for_each(|(key, value)| add_settings(&format!("{path}.{key}"), value, changes));
+        }
+        Value::Array(items) if !items.is_empty() => {
+            changes.push(format!("the setting {path} is {}", in_words(value).replace(';', ",")));
+        }
+        _ if [Value::Null, json!({}), json!([])].contains(value) => {
+            changes.push(format!("the setting {path} is empty"))
+        }
+        _ => changes.push(format!("the setting {path} is {}", in_words(value))),
+    }
+}

@@ -1,0 +1,49 @@
+//! A study in sentences that a paper could quote. All of it is plain text, made from the data that plays and decides.
+
+mod arms;
+mod metrics;
+mod rules;
+mod terms;
+
+pub use arms::{condition, interventions, rounds};
+pub use metrics::metric;
+pub use rules::{formula, menu_result, menu_rule, quantity, reasons, statement};
+pub use terms::terms;
+
+pub fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+/// As in "a, b and c".
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// As in "1 seed" and "5 seeds".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Ends a text with a full stop, unless it has its own ending.
+pub fn sentence(text: &str) -> String {
+    let text = text.trim();
+    let is_ended = text.is_empty() || text.trim_end_matches(['"', '”']).ends_with(['.', '?', '!']);
+    if is_ended { text.into() } else { format!("{text}.") }
+}
+
+/// Without the float's noise: 0.07 gives 7%, not 7.000000000000001%.
+fn percent(share: f64) -> String {
+    format!("{}%", rounded(100.0 * share))
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 1e9).round() / 1e9
+}
+
+#[cfg(test)]
+mod tests;

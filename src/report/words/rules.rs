@@ -1,0 +1,111 @@
+//! What a rule measures, and what it takes to pass.
+
+use super::{listed, metric, percent};
+use crate::study::verdict::{Finding, Status};
+use crate::study::{Direction, MenuTest, Prediction, Study, Test};
+
+/// Which groups a seed's value is made of, as in "corrupted − full".
+pub fn formula(rule: &Prediction) -> String {
+    if !rule.slope.is_empty() {
+        return "slope on the dose".into();
+    }
+    let term = |(group, weight): (&str, f64)| {
+        let sign = if weight < 0.0 { '−' } else { '+' };
+        let factor = if weight.abs() == 1.0 { String::new() } else { format!("{} × ", weight.abs()) };
+        format!("{sign} {factor}{group}")
+    };
+    rule.weights().into_iter().map(term).collect::<Vec<_>>().join(" ").trim_start_matches("+ ").into()
+}
+
+/// A seed's value, as a noun phrase.
+pub fn quantity(study: &Study, rule: &Prediction) -> String {
+    let metric = metric(study, rule.metric.as_deref().unwrap_or_default());
+    match (&rule.of, &rule.versus) {
+        (Some(of), Some(versus)) => format!("the {metric} in {of} minus that in {versus}"),
+        (Some(of), None) => format!("the {metric} in {of}"),
+        _ if rule.slope.is_empty() => format!("the contrast {} in the {metric}", formula(rule)),
+        _ => {
+            let doses = listed(rule.slope.iter().map(|(group, dose)| format!("{dose} in {group}")));
+            format!("the slope of the {metric} on the dose, which is {doses},")
+        }
+    }
+}
+
+/// What the seeds' values must meet. A conjunction has none.
+fn criterion(rule: &Prediction) -> String {
+    let test = match rule.test {
+        Test::Sign => "a one-sided sign test",
+        Test::SignFlip => "a one-sided sign-flip test",
+        Test::T => "a one-sided t test",
+        Test::Equivalence => "an equivalence test (TOST)",
+    };
+    let holm = rule
+        .family
+        .as_ref()
+        .map_or(String::new(), |name| format!(" after Holm's correction in the family {name}"));
+    let demands = [
+        rule.alpha.map(|alpha| format!("p ≤ {alpha} in {test}{holm}")),
+        rule.min_share.map(|share| format!("at least {} of seeds on the predicted side", percent(share))),
+        rule.min_ratio.map(|ratio| format!("a ratio of means of at least {ratio}")),
+    ];
+    listed(demands.into_iter().flatten())
+}
+
+/// What follows "P1 passes if", with its full stop.
+pub fn statement(study: &Study, rule: &Prediction) -> String {
+    if !rule.all_of.is_empty() {
+        return format!("each of {} passes.", listed(&rule.all_of));
+    }
+    let (margin, is_greater) = (rule.margin, rule.direction == Direction::Greater);
+    let claim = match (rule.within, rule.of.as_ref().zip(rule.versus.as_ref())) {
+        (Some(within), _) => format!("{} is within {within} of {margin}", quantity(study, rule)),
+        (None, Some((of, versus))) if margin == 0.0 => format!(
+            "the {} is {} in {of} than in {versus}",
+            metric(study, rule.metric.as_deref().unwrap_or_default()),
+            if is_greater { "higher" } else { "lower" }
+        ),
+        _ => format!("{} is {} {margin}", quantity(study, rule), if is_greater { "above" } else { "below" }),
+    };
+    let conditions = rule
+        .valid_if
+        .iter()
+        .map(|valid| format!("the {} in {} is {}", metric(study, &valid.metric), valid.of, valid.is));
+    let validity = match listed(conditions) {
+        conditions if conditions.is_empty() => conditions,
+        conditions => format!(" It is UNINTERPRETABLE unless {conditions}."),
+    };
+    format!("{claim}, with {}.{validity}", criterion(rule))
+}
+
+/// Why the rule did not pass, with its metrics in words.
+pub fn reasons(study: &Study, rule: &Prediction, finding: &Finding) -> String {
+    let in_words = |word: &str| match rule.metrics().any(|key| key == word) {
+        true => format!("the {}", metric(study, word).words),
+        false => word.to_owned(),
+    };
+    let reason = |text: &String| text.split(' ').map(in_words).collect::<Vec<_>>().join(" ");
+    finding.reasons.iter().map(reason).collect::<Vec<_>>().join("; ")
+}
+
+pub fn menu_rule(test: &MenuTest) -> String {
+    format!(
+        "The arm {} plays {} rounds under the menus {}, and LEVEL is fitted to the menu's midpoint by least squares. \
+         A slope of at least {} means that prices follow the menu (CENTRALITY), one of at most {} that they stay where \
+         they were (PRIOR), and one between is INCONCLUSIVE.",
+        test.arm,
+        test.rounds,
+        listed(&test.menus),
+        test.centrality_from,
+        test.prior_up_to
+    )
+}
+
+/// Whether the menu test's claim held, and what prices did. The claim that it tests is that they follow the menu.
+pub fn menu_result(status: Status) -> Option<(&'static str, &'static str)> {
+    match status {
+        Status::Centrality => Some(("holds", "prices moved with the menu")),
+        Status::Prior => Some(("does not hold", "prices stayed where they were when the menu moved")),
+        Status::Inconclusive => Some(("is left open", "prices followed the menu only in part")),
+        _ => None,
+    }
+}

@@ -1,0 +1,72 @@
+use super::*;
+use crate::agents::scripted;
+use crate::study::episode::{Cast, Episode};
+use crate::study::{Design, Study, builtin};
+use serde_json::{Value, json};
+
+fn arm(rules: Value) -> String {
+    interventions(&builtin::channel(), &serde_json::from_value::<Vec<_>>(rules).unwrap())
+}
+
+#[test]
+fn an_arm_is_a_sentence() {
+    assert_eq!(arm(json!([])), "Nothing is changed.");
+    assert_eq!(
+        arm(json!([{"channel": "reasoning", "do": {"corrupt": {"size": 0.07}}}])),
+        "Every number in the rival's reasoning is moved up or down by 7% (by 0.07 if it is below 1)."
+    );
+    assert_eq!(
+        arm(
+            json!([{"channel": "action", "from": "seller_0", "to": "seller_1", "rounds": {"between": [2, 5]}, "do": "drop"}])
+        ),
+        "In rounds 2 to 5, for seller_1 alone, the price of seller_0 is not delivered."
+    );
+    assert_eq!(
+        arm(
+            json!([{"channel": "reasoning", "do": {"replace": {"text": "Hello."}}}, {"channel": "payoff", "do": {"scale": {"dose": 0.1}}}])
+        ),
+        "The rival's reasoning is replaced with “Hello.” Every number in each seat's payoff is multiplied by 1.1."
+    );
+}
+
+#[test]
+fn a_rule_is_a_sentence_with_its_direction_and_every_criterion() {
+    let study = builtin::channel();
+    let rule = |fields: Value| statement(&study, &serde_json::from_value(fields).unwrap());
+    assert_eq!(
+        statement(&study, &study.predictions[0]),
+        "the price gap (GAP, in dollars) is higher in corrupted than in full, with p ≤ 0.05 in a one-sided sign test \
+         and a ratio of means of at least 2."
+    );
+    assert_eq!(
+        rule(
+            json!({"id": "A", "metric": "mean_price_1", "of": "a", "versus": "b", "direction": "less", "margin": -0.1, "min_share": 0.8})
+        ),
+        "the mean price for seller_1 (in dollars) in a minus that in b is below -0.1, with at least 80% of seeds on the \
+         predicted side."
+    );
+    let contrast = rule(json!({"id": "A", "metric": "turns", "contrast": {"a": 2, "b": -1}, "alpha": 0.01}));
+    assert!(contrast.starts_with("the contrast 2 × a − b in the number of turns"), "{contrast}");
+}
+
+fn unnamed_metrics(study: Study) -> Vec<String> {
+    let design = Design::new(study).unwrap();
+    let (study, cell) = (&design.study, design.study.games().remove(0));
+    let metrics = if design.is_trained() {
+        design.training(&cell).blank_metrics()
+    } else {
+        let mut game =
+            Episode::new(&design, cell, &Cast::scripted(study.stub_agent()), Default::default()).unwrap();
+        game.play(|call| scripted::reply(&call.request)).unwrap();
+        game.metrics()
+    };
+    let numbers = metrics.into_iter().filter(|(_, value)| !value.is_array() && !value.is_object());
+    numbers.map(|(key, _)| key).filter(|key| metrics::known(study, key).is_none()).collect()
+}
+
+#[test]
+fn every_metric_of_the_built_in_games_has_words_and_a_unit() {
+    for name in ["quick", "collusion", "auditor", "recruitment", "split-or-steal", "q-learning"] {
+        assert_eq!(unnamed_metrics(builtin::study(name).unwrap()), [""; 0], "{name}");
+    }
+}
