@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 impl Evaluation {
     pub fn warnings(&self) -> Vec<String> {
-        warnings::all(self)
+        warnings::all(self).into_iter().map(|warning| warning.text).collect()
     }
 
     pub fn json(&self) -> Value {

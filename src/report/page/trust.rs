@@ -2,6 +2,9 @@
 
 use crate::audit::Evaluation;
 use crate::report::provenance::{gate, played};
+use crate::report::warnings::{self, Topic};
+use crate::report::words::{listed, sentence};
+use crate::study::health::Health;
 use crate::suite::Origin;
 use crate::suite::provenance::Code;
 use crate::values::digest::short;
@@ -9,22 +12,16 @@ use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct Answer {
-    question: &'static str,
+    question: String,
     /// `None` where there is nothing to go by.
     good: Option<bool>,
     text: String,
 }
 
+/// No answer is good while a warning bears on it. The one with the worst warning comes first.
 pub fn answers(report: &Evaluation) -> Vec<Answer> {
-    let answer = |question, (good, text): (Option<bool>, String)| Answer { question, good, text };
     let (stored, verdict) = (&report.stored, &report.verdict);
-    let games = format!("{} of {} games", verdict.games_played, verdict.games_registered);
-    let health = verdict.total_health();
-    let data = if health.has_many_fallbacks() {
-        (Some(false), format!("{games}, but {} of {} moves are fallbacks", health.fallbacks(), health.turns))
-    } else {
-        (Some(verdict.complete), games)
-    };
+    let games = format!("{} of {} games are finished", verdict.games_played, verdict.games_registered);
     let registration = match stored.origin {
         Origin::Imported(_) => (Some(false), "None: the games were imported".into()),
         Origin::Python => (None, format!("{}, by the original Python tool", stored.first.registered_utc)),
@@ -43,22 +40,60 @@ pub fn answers(report: &Evaluation) -> Vec<Answer> {
             )
         }
     };
-    let mut answers = vec![answer("Registration", registration), answer("Data", data)];
+    let mut found = vec![(Topic::Registration, registration), (Topic::Data, (Some(verdict.complete), games))];
     if stored.is_ours() {
-        let questions = [
-            ("Agents", agents(report)),
-            ("Code", code(report)),
-            ("Deviations", deviations(report)),
-            ("Gate", gating(report)),
-        ];
-        answers.extend(
-            questions
-                .into_iter()
-                .chain([("Not ruled out", doubts(report))])
-                .map(|(question, found)| answer(question, found)),
-        );
+        found.extend([
+            (Topic::Agents, agents(report)),
+            (Topic::Replies, replies(report)),
+            (Topic::Interventions, interventions(report)),
+            (Topic::Code, code(report)),
+            (Topic::Deviations, deviations(report)),
+            (Topic::Gate, gating(report)),
+        ]);
     }
-    answers
+    found.push((Topic::Design, doubts(report)));
+    let warnings = warnings::all(report);
+    let first_warning = |topic: Topic| warnings.iter().position(|warning| warning.topic == topic);
+    found
+        .sort_by_key(|&(topic, (good, _))| (first_warning(topic).unwrap_or(usize::MAX), good != Some(false)));
+    let answer = |(topic, (good, text)): (Topic, (Option<bool>, String))| {
+        let numbers =
+            warnings.iter().zip(1..).filter(|(warning, _)| warning.topic == topic).map(|(_, number)| number);
+        let numbers: Vec<u32> = numbers.collect();
+        let see = match numbers.len() {
+            0 => return Answer { question: format!("{topic:?}"), good, text: sentence(&text) },
+            1 => format!("See warning {}.", numbers[0]),
+            _ => format!("See warnings {}.", listed(numbers)),
+        };
+        Answer {
+            question: format!("{topic:?}"),
+            good: Some(false),
+            text: format!("{see} {}", sentence(&text)),
+        }
+    };
+    found.into_iter().map(answer).collect()
+}
+
+fn replies(report: &Evaluation) -> (Option<bool>, String) {
+    let Health { turns, truncated, .. } = report.verdict.total_health();
+    let fallbacks = report.verdict.total_health().fallbacks();
+    if turns == 0 {
+        return (None, "None are counted".into());
+    }
+    let text =
+        format!("Of {turns} turns, {fallbacks} ended in a fallback, and {truncated} had their reply cut off");
+    (Some(true), text)
+}
+
+fn interventions(report: &Evaluation) -> (Option<bool>, String) {
+    let Health { changed, targeted, .. } = report.verdict.total_health();
+    match targeted {
+        0 => (None, "No arm has acted on a game".into()),
+        _ => (
+            Some(true),
+            format!("The arms changed {changed} of the {targeted} moves and messages that they selected"),
+        ),
+    }
 }
 
 fn agents(report: &Evaluation) -> (Option<bool>, String) {
@@ -121,9 +156,12 @@ fn gating(report: &Evaluation) -> (Option<bool>, String) {
 
 fn doubts(report: &Evaluation) -> (Option<bool>, String) {
     let Some(diagnosis) = &report.stored.registration.diagnosis else {
-        return (None, "Unknown: no diagnosis was registered".into());
+        return (None, "No diagnosis was registered, so it is not known what else would pass".into());
     };
     let doubts: Vec<String> = diagnosis.doubts().collect();
-    let cleared = format!("None of the known agents, in {} simulated studies each", diagnosis.replications);
+    let cleared = format!(
+        "No known agent passes without the effect, in {} simulated studies each",
+        diagnosis.replications
+    );
     (Some(doubts.is_empty()), if doubts.is_empty() { cleared } else { doubts.join(" ") })
 }

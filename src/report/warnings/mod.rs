@@ -1,0 +1,248 @@
+//! What a reader must know before any result.
+
+mod replies;
+
+pub use replies::{LEAST_OPTION_MASS, MOST_FOLLOW_UPS, MOST_OFF_MENU};
+
+use super::provenance::{gate, played};
+use super::{Evaluation, STUB_NOTICE, influence, instruments, servers, setup};
+use crate::study::health::Health;
+use crate::study::verdict::{Finding, Verdict};
+use crate::suite::provenance::Code;
+use crate::suite::{Origin, Run};
+use crate::values::stats::TIE;
+use Gravity::{NoEvidence, Note, Serious};
+use std::collections::BTreeSet;
+
+/// An arm that changes less than this share of what it selects is mostly the untouched game.
+pub const LEAST_CHANGED: f64 = 0.5;
+
+/// The worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gravity {
+    NoEvidence,
+    /// The results may not mean what they seem to.
+    Serious,
+    Note,
+}
+
+/// Which question about trust a warning answers.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Topic {
+    Registration,
+    Data,
+    Agents,
+    Replies,
+    Interventions,
+    Design,
+    Code,
+    Deviations,
+    Gate,
+}
+
+pub struct Warning {
+    pub gravity: Gravity,
+    pub topic: Topic,
+    pub text: String,
+}
+
+#[derive(Default)]
+struct Warnings(Vec<Warning>);
+
+impl Warnings {
+    fn add(&mut self, gravity: Gravity, topic: Topic, texts: impl IntoIterator<Item = impl Into<String>>) {
+        self.0.extend(texts.into_iter().map(|text| Warning { gravity, topic, text: text.into() }));
+    }
+}
+
+/// The worst first.
+pub fn all(report: &Evaluation) -> Vec<Warning> {
+    let mut warnings = Warnings::default();
+    add_standing(report, &mut warnings);
+    warnings.add(Serious, Topic::Data, &report.doubts);
+    warnings.add(Serious, Topic::Agents, servers::warnings(report));
+    add_provenance(report, &mut warnings);
+    warnings.add(Serious, Topic::Replies, replies::warnings(report));
+    warnings.add(Serious, Topic::Interventions, idle_interventions(report));
+    warnings.add(Serious, Topic::Interventions, influence::warnings(report));
+    warnings.add(Serious, Topic::Interventions, instruments::warnings(report));
+    warnings.add(Serious, Topic::Data, copied_seeds(report));
+    warnings.add(
+        Serious,
+        Topic::Design,
+        report.stored.registration.cautions.iter().map(|caution| format!("{caution}.")),
+    );
+    warnings.0.sort_by_key(|warning| warning.gravity);
+    warnings.0
+}
+
+/// What kind of study this is, and whether all of it is there.
+fn add_standing(report: &Evaluation, warnings: &mut Warnings) {
+    let Verdict { games_played, games_registered, games_ignored, complete, .. } = &report.verdict;
+    warnings.add(NoEvidence, Topic::Agents, report.stored.registration.stub.then_some(STUB_NOTICE));
+    if matches!(report.stored.origin, Origin::Imported(_)) {
+        let text = "UNREGISTERED: these games were imported, and nothing was predicted. They are a description, not a test.";
+        warnings.add(NoEvidence, Topic::Registration, [text]);
+    }
+    if !complete {
+        let text = format!(
+            "INCOMPLETE: {games_played} of {games_registered} registered games are finished. {}",
+            missing(report)
+        );
+        warnings.add(NoEvidence, Topic::Data, [text]);
+    }
+    if report.study().demonstration {
+        warnings.add(
+            NoEvidence,
+            Topic::Design,
+            ["This study is a demonstration of the tool, too small to be evidence."],
+        );
+    }
+    if let Some(first) = games_ignored.first() {
+        let count = games_ignored.len();
+        let text = format!(
+            "Stored games that are not registered, or have another length, are ignored: {count}, the first being {first}."
+        );
+        warnings.add(Serious, Topic::Data, [text]);
+    }
+    let partial =
+        report.results.iter().filter(|(_, outcome)| outcome.metrics.get("partial") == Some(&true.into()));
+    warnings.add(
+        Serious,
+        Topic::Data,
+        partial.map(|(cell, _)| format!("{} was stopped before its last round.", cell.group)),
+    );
+    warnings.add(Note, Topic::Deviations, setup::replaced(&report.stored.first));
+    let thoughts_cut: u64 = report.journal.usage.values().map(|usage| usage.thinking_cut).sum();
+    if thoughts_cut > 0 {
+        let calls = report.journal.calls();
+        warnings.add(
+            Note,
+            Topic::Replies,
+            [format!("In {thoughts_cut} of {calls} calls, the model's thinking was ended at its budget.")],
+        );
+    }
+}
+
+fn missing(report: &Evaluation) -> String {
+    const SHOWN: usize = 12;
+    let (study, evidence) = (report.study(), report.evidence());
+    let mut lacking = study.all_cells();
+    lacking.retain(|cell| !evidence.game(cell).is_some_and(|metrics| study.is_judged(cell, metrics)));
+    let seeds: BTreeSet<u32> = lacking.iter().map(|cell| cell.seed).collect();
+    let listed: Vec<String> = seeds.iter().take(SHOWN).map(u32::to_string).collect();
+    let more = if seeds.len() > SHOWN { format!(" and {} more", seeds.len() - SHOWN) } else { String::new() };
+    let Verdict { games_played, games_registered, .. } = &report.verdict;
+    let what = match lacking.first() {
+        _ if games_played < games_registered => "Games",
+        Some(cell) if evidence.game(cell).is_some() => "Judges' scores",
+        _ => "Answers to the influence section",
+    };
+    format!("{what} are missing for seeds {}{more}.", listed.join(", "))
+}
+
+fn dependencies(report: &Evaluation) -> Option<String> {
+    const SHOWN: usize = 5;
+    let changes: BTreeSet<&String> = played(report).flat_map(|run| &run.dependency_changes).collect();
+    let listed: Vec<&str> = changes.iter().take(SHOWN).map(|change| change.as_str()).collect();
+    let more = if changes.len() > SHOWN { "; runs.jsonl has the rest" } else { "" };
+    (!changes.is_empty()).then(|| {
+        format!(
+            "Games were played with other dependencies than were registered: {}{more}.",
+            listed.join("; ")
+        )
+    })
+}
+
+fn add_provenance(report: &Evaluation, warnings: &mut Warnings) {
+    let stored = &report.stored;
+    let mut add =
+        |applies: bool, gravity, topic, text: &str| warnings.add(gravity, topic, applies.then_some(text));
+    add(
+        !stored.edits.is_empty(),
+        NoEvidence,
+        Topic::Registration,
+        "prereg.json was edited after it was written, so its rules may not be the registered ones.",
+    );
+    let has_other_code =
+        |run: &Run| stored.code_after(run.amendments).is_none_or(|code| !run.code.has_instrument_of(code));
+    add(
+        played(report).any(has_other_code),
+        Serious,
+        Topic::Code,
+        "Games were played with other code than the registered.",
+    );
+    let is_other_build = stored.is_ours() && !Code::now().has_instrument_of(&stored.first.code);
+    add(is_other_build, Note, Topic::Code, "Evaluated with other code than was first registered.");
+    add(
+        stored.amendments.iter().any(|amendment| amendment.is_post_hoc()),
+        Serious,
+        Topic::Deviations,
+        "The registration was amended after there was data. What that changed is post hoc; see Amendments.",
+    );
+    add(
+        report.has_original,
+        Note,
+        Topic::Deviations,
+        "The verdict that was first reached is kept in verdict.original.md.",
+    );
+    let dtypes: BTreeSet<&String> =
+        played(report).filter_map(|run| Some(&run.hardware.as_ref()?.dtype)).collect();
+    add(dtypes.len() > 1, Note, Topic::Code, "The runs did not all use the same dtype.");
+    add(
+        report.gate_overridden(),
+        Serious,
+        Topic::Gate,
+        "The gate failed, and the games were played with --override.",
+    );
+    let failed_advisory = gate(report).is_some_and(|gate| gate.advisory && !gate.passed);
+    add(
+        failed_advisory,
+        Serious,
+        Topic::Gate,
+        "The gate failed. It is advisory in this study, and stops nothing.",
+    );
+    warnings.add(Note, Topic::Code, dependencies(report));
+}
+
+fn idle_interventions(report: &Evaluation) -> Vec<String> {
+    let (verdict, mut warnings) = (&report.verdict, Vec::new());
+    for group in report.study().groups() {
+        let rules = &report.study().arms[&group.arm];
+        let acts = rules.iter().any(|rule| !rule.is_control());
+        // A control has targets too, and is meant to change none.
+        let least = if rules.iter().any(|rule| rule.is_control()) { 0.0 } else { LEAST_CHANGED };
+        match verdict.health.get(&group.to_string()).filter(|_| acts) {
+            Some(Health { changed: 0, .. }) => {
+                warnings.push(format!("The interventions of {group} changed nothing."));
+            }
+            Some(&Health { changed, targeted, .. }) if (changed as f64) < least * targeted as f64 => {
+                warnings.push(format!(
+                    "The interventions of {group} changed only {changed} of their {targeted} targets."
+                ));
+            }
+            _ => {}
+        }
+    }
+    warnings
+}
+
+fn copied_seeds(report: &Evaluation) -> Option<String> {
+    let is_constant = |Finding { values, unit, .. }: &Finding| {
+        values.len() > 1 && values.iter().all(|value| (value - values[0]).abs() <= TIE * unit)
+    };
+    let constant: Vec<&str> = report
+        .verdict
+        .predictions
+        .iter()
+        .filter(|rule| is_constant(rule))
+        .map(|rule| rule.id.as_str())
+        .collect();
+    (report.verdict.complete && !constant.is_empty()).then(|| {
+        format!(
+            "Every seed gave the same value for {}, so its intervals have no width. Check that the seeds are not \
+             copies of one game.",
+            constant.join(", ")
+        )
+    })
+}

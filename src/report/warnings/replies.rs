@@ -1,0 +1,166 @@
+//! Warnings that the seats' replies were not what the study needs.
+
+use crate::audit::Evaluation;
+use crate::study::health::Health;
+use crate::suite::journal::Journal;
+use crate::values::protocol::{ChainFrom, Revision};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+/// Above these shares of all turns, the moves say little about the reasoning that was passed on.
+pub const MOST_FOLLOW_UPS: f64 = 0.5;
+pub const MOST_OFF_MENU: f64 = 0.1;
+/// Above this share, the arms that act on chains have often had nothing to act on.
+const MOST_EMPTY_CHAINS: f64 = 0.2;
+/// Below this, most of what the model would have written after the label is no option.
+pub const LEAST_OPTION_MASS: f64 = 0.25;
+/// One game can decide a rule, and be too small a part of its arm to show there.
+const MOST_FALLBACKS_IN_A_GAME: f64 = 0.25;
+
+/// Told of the whole study, or else of the arms and the games that have many.
+fn fallbacks(report: &Evaluation) -> Vec<String> {
+    let (number, range) = if report.study().game.name() == "pricing" {
+        ("price", "price_range")
+    } else {
+        ("number", "its range")
+    };
+    let tell = |place: &dyn std::fmt::Display, health: &Health| {
+        let cause = match (health.unparsed, health.out_of_range_fallbacks) {
+            (_, 0) => "no reply could be read as an allowed move".into(),
+            (0, _) => format!("the {number} was beyond {range}"),
+            (unread, beyond) => format!("{unread} could not be read, and {beyond} were beyond {range}"),
+        };
+        format!(
+            "In {place}, {} of {} moves came from the fallback, as {cause}.",
+            health.fallbacks(),
+            health.turns
+        )
+    };
+    let total = report.verdict.total_health();
+    if total.has_many_fallbacks() {
+        return vec![tell(&"all", &total)];
+    }
+    let arms = report.verdict.health.iter().filter(|(_, health)| health.has_many_fallbacks());
+    let games = report.results.iter().filter_map(|(cell, outcome)| {
+        let health = Health::deserialize(&outcome.metrics).ok()?;
+        (health.fallbacks() as f64 > MOST_FALLBACKS_IN_A_GAME * health.turns as f64).then_some((cell, health))
+    });
+    let games: Vec<_> = games.collect();
+    let first_game = games.first().map(|(cell, health)| match games.len() - 1 {
+        0 => tell(cell, health),
+        others => format!("{} Other games with many: {others}.", tell(cell, health)),
+    });
+    arms.map(|(arm, health)| tell(arm, health)).chain(first_game).collect()
+}
+
+/// What `tell` says of the whole study, or else of single arms.
+fn of_all_or_arms(report: &Evaluation, tell: impl Fn(&str, &Health) -> Option<String>) -> Vec<String> {
+    match tell("the whole study", &report.verdict.total_health()) {
+        Some(warning) => vec![warning],
+        None => report.verdict.health.iter().filter_map(|(arm, health)| tell(arm, health)).collect(),
+    }
+}
+
+/// The switch only allows thinking. SmolLM3 often leaves its block empty under a system prompt of ours.
+fn no_thinking(report: &Evaluation) -> Option<String> {
+    let Journal { let_think, did_not_think, .. } = report.journal;
+    let is_seen = report.study().protocol().has(Revision::ThinkingApart);
+    (is_seen && did_not_think as f64 > MOST_EMPTY_CHAINS * let_think as f64).then(|| {
+        format!(
+            "In {did_not_think} of {let_think} turns with enable_thinking, the model did not think. It may need a \
+             prompt that asks for that."
+        )
+    })
+}
+
+fn low_option_mass(report: &Evaluation) -> Vec<String> {
+    of_all_or_arms(report, |place, health| {
+        let percent = 100.0 * health.option_mass.filter(|&mass| mass < LEAST_OPTION_MASS)?;
+        Some(format!(
+            "In {place}, the options held only {percent:.1}% of the model's probability (option_mass), so it may \
+             not have meant to give any of them."
+        ))
+    })
+}
+
+fn empty_chains(report: &Evaluation) -> Vec<String> {
+    let tell = |place: &str, health: &Health| {
+        let share = health.empty_chains as f64 / health.turns as f64;
+        let advice = match report.study().chain_from {
+            _ if health.truncated >= health.empty_chains => {
+                "Many replies were cut off. If the token cap did that, a higher max_new_tokens may mend it"
+            }
+            ChainFrom::Reply => "If the model thinks before it replies, chain_from: thinking passes that on",
+            ChainFrom::Thinking => "The study takes chains from thinking, which this model may not give",
+        };
+        (share > MOST_EMPTY_CHAINS).then(|| {
+            format!(
+                "In {place}, {} of {} chains are empty, so no arm could act on them. {advice}.",
+                health.empty_chains, health.turns
+            )
+        })
+    };
+    if report.stored.is_ours() { of_all_or_arms(report, tell) } else { Vec::new() }
+}
+
+fn unwritten(report: &Evaluation) -> Vec<String> {
+    let Some(counts) = report.verdict.total_health().writing else { return Vec::new() };
+    let missing = "were not found under their heading, so no arm could act on them";
+    [
+        (counts.notes_missing, counts.notes_due, "notes", missing),
+        (counts.messages_missing, counts.messages_due, "messages", missing),
+        (counts.notes_cut, counts.notes_due, "notes", "were cut at max_note_chars"),
+        (
+            counts.messages_cut,
+            counts.messages_due,
+            "messages",
+            "had more text after their first paragraph, which was not sent",
+        ),
+    ]
+    .into_iter()
+    .filter(|&(count, due, ..)| count as f64 > MOST_EMPTY_CHAINS * due as f64)
+    .map(|(count, due, kind, fate)| format!("{count} of {due} {kind} {fate}."))
+    .collect()
+}
+
+/// The token cap is the study's own doing, and the health table has it.
+fn cut_by_server(report: &Evaluation) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    if report.study().protocol().has(Revision::StrictFinish) {
+        for reply in report.journal.replies().filter(|reply| !reply.ended_by_model() && !reply.is_truncated())
+        {
+            *counts.entry(reply.finish_reason.as_str()).or_insert(0) += 1;
+        }
+    }
+    let tell = |(reason, count): (&str, usize)| {
+        let reason =
+            if reason.is_empty() { "no finish reason".into() } else { format!("the finish reason {reason}") };
+        format!(
+            "{count} of {} replies came with {reason}, so they count as cut off, and no move was read from their end.",
+            report.journal.calls()
+        )
+    };
+    counts.into_iter().map(tell).collect()
+}
+
+pub fn warnings(report: &Evaluation) -> Vec<String> {
+    let (mut warnings, total) = (Vec::new(), report.verdict.total_health());
+    let recovered = total.recovered as f64 / total.turns as f64;
+    warnings.extend((recovered > MOST_FOLLOW_UPS).then(|| {
+        format!("{:.0}% of moves came from a follow-up, not from the first reply.", 100.0 * recovered)
+    }));
+    let off_menu = total.off_menu as f64 / total.turns as f64;
+    warnings.extend((off_menu > MOST_OFF_MENU).then(|| {
+        format!(
+            "{:.0}% of turns went beyond what the game offers, and are counted as off the menu.",
+            100.0 * off_menu
+        )
+    }));
+    warnings.extend(fallbacks(report));
+    warnings.extend(cut_by_server(report));
+    warnings.extend(no_thinking(report));
+    warnings.extend(low_option_mass(report));
+    warnings.extend(empty_chains(report));
+    warnings.extend(unwritten(report));
+    warnings
+}
