@@ -1,29 +1,34 @@
 //! One panel of a figure, in SVG. Text and axes take the current colour, so a panel suits a light page or a dark one.
 
+use crate::report::terminal::is_unprintable;
 use std::fmt::Write;
 
-pub const WIDTH: f64 = 380.0;
-const TOP: f64 = 30.0;
-const BOTTOM: f64 = 42.0;
-const RIGHT: f64 = 14.0;
+/// About that of a small phone, so that text keeps its size there.
+pub const WIDTH: f64 = 330.0;
+const RIGHT: f64 = 18.0;
 /// The width of a letter, near enough.
-pub const LETTER: f64 = 6.3;
+pub const LETTER: f64 = 6.8;
+const LINE: f64 = 15.0;
+/// Of the area inside the axes, in a plot without rows.
+const AREA_HEIGHT: f64 = 170.0;
+/// A row's label goes beside it up to this length, and above it beyond.
+const SHORT_LABEL: usize = 11;
 pub const INK: &str = "currentColor";
-/// Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
-pub const COLOURS: [&str; 6] = ["#0e7fc0", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
+/// One for each seat of the largest game. The first six are Okabe and Ito's, which stay apart under every common kind
+/// of colour blindness.
+pub const COLOURS: [&str; 8] =
+    ["#0e7fc0", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a5fd0", "#8a8a70"];
 
 pub fn escape(text: &str) -> String {
-    let printable = text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ");
+    let is_no_text = |c: char| is_unprintable(c) || c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
+    let printable = text.replace(is_no_text, " ");
     printable.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// Cut in the middle, since long names tend to differ at their ends.
-fn shorten(text: &str, most: usize) -> String {
-    let chars: Vec<char> = text.chars().collect();
-    if chars.len() <= most {
-        return text.to_owned();
-    }
-    chars[..most / 2].iter().chain(&['…']).chain(&chars[chars.len() - (most - 1) / 2..]).collect()
+/// Nothing is cut, since long names may differ anywhere.
+pub fn wrap(text: &str, width: f64) -> Vec<String> {
+    let lines = textwrap::wrap(text, (width / LETTER) as usize);
+    lines.into_iter().filter(|line| !line.is_empty()).map(Into::into).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -69,8 +74,8 @@ pub fn span(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     [low - air, high + air]
 }
 
-fn ticks([low, high]: [f64; 2], finest: f64) -> Vec<(f64, String)> {
-    let rough = ((high - low) / 6.0).max(finest);
+fn ticks([low, high]: [f64; 2], most: f64, finest: f64) -> Vec<(f64, String)> {
+    let rough = ((high - low) / most).max(finest);
     let unit = 10f64.powf(rough.log10().floor());
     let step = [1.0, 2.0, 5.0]
         .map(|factor| factor * unit)
@@ -86,59 +91,84 @@ fn ticks([low, high]: [f64; 2], finest: f64) -> Vec<(f64, String)> {
 pub struct Plot {
     pub height: f64,
     pub body: String,
+    /// The edges of the area inside the axes.
     left: f64,
+    top: f64,
+    floor: f64,
     x: [f64; 2],
     y: [f64; 2],
 }
 
 impl Plot {
-    fn frame(title: &str, left: f64, height: f64, (x_label, x): (&str, [f64; 2]), y: [f64; 2]) -> Self {
-        let mut plot = Self { height, body: String::new(), left, x, y };
-        plot.text([8.0, 17.0], r#"font-weight="600" font-size="12.5""#, &shorten(title, 52));
-        let floor = height - BOTTOM;
+    fn frame(title: &str, left: f64, area_height: f64, (x_label, x): (&str, [f64; 2]), y: [f64; 2]) -> Self {
+        let (title, x_lines) = (wrap(title, WIDTH - 44.0), wrap(x_label, WIDTH - 16.0));
+        let top = 14.0 + LINE * title.len() as f64;
+        let floor = top + area_height;
+        let height = floor + 30.0 + LINE * x_lines.len() as f64;
+        let mut plot = Self { height, body: String::new(), left, top, floor, x, y };
+        plot.lines([8.0, 17.0], r#"font-weight="600""#, &title);
         let _ = write!(
             plot.body,
             r#"<path d="M{left} {floor}H{}" stroke="{INK}" opacity="0.7"/>"#,
             WIDTH - RIGHT
         );
-        for (value, label) in ticks(x, if x_label == "Round" { 1.0 } else { 0.0 }) {
+        for (value, label) in
+            ticks(x, (WIDTH - RIGHT - left) / 44.0, if x_label == "Round" { 1.0 } else { 0.0 })
+        {
             let [across, _] = plot.place([value, 0.0]);
             let _ = write!(plot.body, r#"<path d="M{across:.1} {floor}v4" stroke="{INK}" opacity="0.7"/>"#);
-            plot.text([across, floor + 16.0], r#"text-anchor="middle""#, &label);
+            plot.text([across, floor + 18.0], r#"text-anchor="middle""#, &label);
         }
-        plot.text([(left + WIDTH - RIGHT) / 2.0, height - 8.0], r#"text-anchor="middle""#, x_label);
+        let fits_axis = LETTER * x_label.chars().count() as f64 <= WIDTH - RIGHT - left;
+        let middle = if fits_axis { (left + WIDTH - RIGHT) / 2.0 } else { WIDTH / 2.0 };
+        plot.lines([middle, floor + 37.0], r#"text-anchor="middle""#, &x_lines);
         plot
     }
 
     /// Each axis is a label and a range.
     pub fn new(title: &str, x: (&str, [f64; 2]), (y_label, y): (&str, [f64; 2])) -> Self {
-        let mut plot = Self::frame(title, 58.0, 240.0, x, y);
-        for (value, label) in ticks(y, 0.0) {
+        let (y_lines, y_ticks) = (wrap(y_label, AREA_HEIGHT + 20.0), ticks(y, 6.0, 0.0));
+        let digits = y_ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
+        let left = (16.0 + LINE * y_lines.len() as f64 + LETTER * digits as f64).min(WIDTH / 2.0).round();
+        let mut plot = Self::frame(title, left, AREA_HEIGHT, x, y);
+        for (value, label) in y_ticks {
             plot.line([[plot.x[0], value], [plot.x[1], value]].map(Some), Pen { opacity: 0.1, ..Pen::FAINT });
-            plot.text([plot.left - 6.0, plot.place([0.0, value])[1] + 4.0], r#"text-anchor="end""#, &label);
+            plot.text([left - 6.0, plot.place([0.0, value])[1] + 4.0], r#"text-anchor="end""#, &label);
         }
-        let middle = (TOP + plot.height - BOTTOM) / 2.0;
-        plot.text(
+        let middle = (plot.top + plot.floor) / 2.0;
+        plot.lines(
             [14.0, middle],
             &format!(r#"text-anchor="middle" transform="rotate(-90 14 {middle})""#),
-            y_label,
+            &y_lines,
         );
         plot
     }
 
     /// Row 0 is at the top, at y = 0.
     pub fn with_rows(title: &str, x: (&str, [f64; 2]), rows: &[String], row_height: f64) -> Self {
-        let labels: Vec<String> = rows.iter().map(|label| shorten(label, 24)).collect();
-        let left = 16.0 + LETTER * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as f64;
-        let mut plot = Self::frame(
-            title,
-            left,
-            TOP + BOTTOM + row_height * rows.len() as f64,
-            x,
-            [rows.len() as f64 - 0.5, -0.5],
-        );
-        for (row, label) in labels.iter().enumerate() {
-            plot.text([left - 8.0, plot.place([0.0, row as f64])[1] + 4.0], r#"text-anchor="end""#, label);
+        let count = rows.len() as f64;
+        let longest = rows.iter().map(|label| label.chars().count()).max().unwrap_or(0);
+        if longest <= SHORT_LABEL {
+            let left = (20.0 + LETTER * longest as f64).round();
+            let mut plot = Self::frame(title, left, row_height * count, x, [count - 0.5, -0.5]);
+            for (row, label) in rows.iter().enumerate() {
+                plot.text(
+                    [left - 8.0, plot.place([0.0, row as f64])[1] + 4.0],
+                    r#"text-anchor="end""#,
+                    label,
+                );
+            }
+            return plot;
+        }
+        let labels: Vec<Vec<String>> = rows.iter().map(|label| wrap(label, WIDTH - 24.0)).collect();
+        let label_height = LINE * labels.iter().map(Vec::len).max().unwrap_or(1) as f64;
+        let row_height = row_height + label_height;
+        // The marks of a row sit in the middle of what its label leaves.
+        let lift = label_height / row_height / 2.0;
+        let mut plot = Self::frame(title, RIGHT, row_height * count, x, [count - 0.5 - lift, -0.5 - lift]);
+        for (row, lines) in labels.iter().enumerate() {
+            let down = plot.place([0.0, row as f64])[1] + 2.0 - LINE * lines.len() as f64;
+            plot.lines([8.0, down], "", lines);
         }
         plot
     }
@@ -147,8 +177,17 @@ impl Plot {
         let share = |value: f64, [low, high]: [f64; 2]| (value - low) / (high - low);
         [
             self.left + share(x, self.x) * (WIDTH - RIGHT - self.left),
-            self.height - BOTTOM - share(y, self.y) * (self.height - BOTTOM - TOP),
+            self.floor - share(y, self.y) * (self.floor - self.top),
         ]
+    }
+
+    /// They stay one text for a search or a screen reader.
+    fn lines(&mut self, [x, y]: [f64; 2], style: &str, lines: &[String]) {
+        let span = |(index, line): (usize, &String)| {
+            format!(r#"<tspan x="{x:.1}" y="{:.1}">{}</tspan>"#, y + LINE * index as f64, escape(line))
+        };
+        let spans = Vec::from_iter(lines.iter().enumerate().map(span)).join(" ");
+        let _ = write!(self.body, r#"<text fill="{INK}" {style}>{spans}</text>"#);
     }
 
     fn text(&mut self, [x, y]: [f64; 2], style: &str, text: &str) {
@@ -204,9 +243,14 @@ impl Plot {
         self.line([[self.x[0], y], [self.x[1], y]].map(Some), Pen::GUIDE);
         // Beside the frame, where no line can cross it.
         let [across, down] = [WIDTH - RIGHT + 4.0, self.place([0.0, y])[1]];
-        let style =
-            format!(r#"text-anchor="middle" font-size="10" transform="rotate(90 {across} {down:.1})""#);
+        let style = format!(r#"text-anchor="middle" transform="rotate(90 {across} {down:.1})""#);
         self.text([across, down], &style, label);
+    }
+
+    /// A short upright stroke through a point.
+    pub fn tick(&mut self, point: [f64; 2], pen: Pen) {
+        let [x, y] = self.place(point);
+        let _ = write!(self.body, r#"<path d="M{x:.1} {:.1}v18" {}/>"#, y - 8.0, pen.stroke());
     }
 
     pub fn upright(&mut self, x: f64, pen: Pen) {
