@@ -4,6 +4,7 @@ mod amendments;
 mod aspredicted;
 mod cards;
 pub mod comparison;
+mod delivery;
 mod diagnosis;
 mod effect;
 pub mod figure;

@@ -1,11 +1,12 @@
 //! Tidy CSV tables: a row for each game, for each move, and for each probability under a variant.
 
 use super::Evaluation;
+use super::delivery::{Arrival, arrivals, events_in};
 use crate::audit::archive::Played;
 use crate::games::Move;
 use crate::study::influence::TurnAnswer;
 use crate::study::{Block, Cell};
-use crate::values::event::Channel;
+use crate::values::event::{Channel, Event};
 use crate::values::scoring::Scores;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
@@ -33,6 +34,12 @@ const MOVE: &[&str] = &[
     "option_mass",
     "notes",
     "draws",
+    "delivery",
+    "delivered_text",
+    "delivered_public_message",
+    "delivered_private_messages",
+    "delivered_advice",
+    "delivered_notes",
 ];
 
 /// Text is always quoted, so that it stays one cell where a spreadsheet splits at semicolons. A spreadsheet would run
@@ -123,6 +130,31 @@ pub fn moves_header() -> Vec<u8> {
     write(std::iter::once(PLACE.iter().chain(MOVE).map(|name| json!(name)).collect()))
 }
 
+/// A line for each arrival, which opens with its topic or its recipients wherever the cell would be unclear without.
+fn by_arrival(events: &[(&Event, Vec<Arrival>)], content: impl Fn(&Arrival) -> Option<String>) -> String {
+    let mut lines = Vec::new();
+    for (event, arrivals) in events {
+        let is_addressed = matches!(event.channel, Channel::Private | Channel::Advice) || arrivals.len() > 1;
+        for arrival in arrivals {
+            let prefix = match (&*event.topic, is_addressed) {
+                ("", false) => String::new(),
+                ("", true) => format!("{}: ", arrival.to.join(", ")),
+                (topic, _) => format!("{topic}: "),
+            };
+            lines.extend(content(arrival).map(|content| prefix + &content));
+        }
+    }
+    lines.join("\n")
+}
+
+fn delivered(events: &[(&Event, Vec<Arrival>)]) -> String {
+    by_arrival(events, |arrival| arrival.text.map(Into::into))
+}
+
+fn fates(events: &[(&Event, Vec<Arrival>)]) -> String {
+    by_arrival(events, |arrival| json!(arrival.fate).as_str().map(Into::into))
+}
+
 pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
     let text = |text: &str| json!((!text.is_empty()).then_some(text));
     let number_or_text = |given: &str| given.parse::<f64>().map_or_else(|_| text(given), Value::from);
@@ -151,6 +183,13 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             });
             text(&own.map(|event| format!("{}: {}", event.topic, event.text)).collect::<Vec<_>>().join("\n"))
         };
+        let arrived = |wanted: &dyn Fn(&Event) -> bool| {
+            let is_own = |event: &Event| (event.step, event.sender) == (turn.step, Some(turn.seat));
+            let events = events_in(game, turn.round).filter(|(_, event)| is_own(event) && wanted(event));
+            Vec::from_iter(events.map(|(index, event)| (event, arrivals(game, index))))
+        };
+        let plain = |channel: Channel| arrived(&|event| event.channel == channel && event.topic.is_empty());
+        let of_text = carrier.filter(|_| !played.chain.is_empty()).map(plain).unwrap_or_default();
         let scores = played.scores.as_ref();
         let fields = [
             json!(turn.round),
@@ -175,6 +214,14 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             json!(scores.map(|scores| scores.option_mass)),
             by_topic(Channel::Reflection),
             by_topic(Channel::Draw),
+            text(&fates(&of_text)),
+            text(&delivered(&of_text)),
+            text(&delivered(&plain(Channel::Speech))),
+            text(&delivered(&plain(Channel::Private))),
+            text(&delivered(&plain(Channel::Advice))),
+            text(&delivered(&arrived(&|event| {
+                event.channel == Channel::Reflection && !event.topic.is_empty()
+            }))),
         ];
         place(&game.cell, stub).into_iter().chain(fields).collect()
     };

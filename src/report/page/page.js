@@ -1,15 +1,17 @@
 // The page's views and its transcript browser. Text from a model only ever becomes a text node.
 
-/** @typedef {{condition: string, arm: string, seed: number, replicate: number, rounds: number, marks: Record<string, number[]>}} Entry */
+/** @typedef {{condition: string, arm: string, seed: number, replicate: number, rounds: number, registered_rounds: number, marks: Record<string, number[]>}} Entry */
 /** @typedef {{round: number, step: number, seat: number}} Turn */
 /** @typedef {Turn & {action: string, origin: string, replaced: string | null, truncated: boolean, out_of_range: boolean, scores: Scores | null}} Move */
 /** @typedef {{options: [string, number][], mass: number, drawn: string}} Scores */
-/** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], altered: {to: number, text: string | null}[]}} Sent */
+/** @typedef {Turn & {channel: string, topic: string, about: number | null, text: string, audience: number[], arrivals: Arrival[], written: string | null}} Sent */
+/** @typedef {{to: string[], fate: string, text: string | null, note: string}} Arrival */
 /** @typedef {Turn & {attempt: number, judge: string | null, score: number | null, messages: {role: string, content: string}[], reply: string, reasoning: string, finish: string}} Call */
 /** @typedef {{title: string, rows: (string | number | null)[][]}} Table */
 /** @typedef {Turn & {measure: string, options: string[], variants: {name: string, changed: boolean, probabilities: number[], shift: number}[]}} Influence */
 /** @typedef {Turn & {measure: string, unchanged: number, lines: {from: string, text: string, effect: number}[]}} Explanation */
 /** @typedef {{seats: string[], influence: Influence[], explanations: Explanation[], moves: Move[], events: Sent[], calls: Call[], scenes: {tone: string, outcome: string, marks: string[]}[], tables: Table[], figures: string}} Game */
+/** @typedef {{entry: Entry, round: number}} Place */
 /** @typedef {Node | string | null | undefined | false} Child */
 
 const PICKERS = /** @type {const} */ (["condition", "arm", "seed", "replicate"]);
@@ -25,6 +27,10 @@ const { games, palette } = JSON.parse(byId("index").textContent ?? "");
 let packed;
 /** @type {{entry: Entry, game: Promise<Game>} | undefined} */
 let opened;
+/** The game that the controls were built for. @type {Entry | undefined} */
+let controlled;
+/** The address of the round that was last shown. */
+let lastAddress = "";
 /** Whether prompts stay unfolded from round to round. */
 let showsPrompts = false;
 
@@ -47,21 +53,42 @@ function unpack(entry) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-/** The game that fits the address best, and its round. */
-function current(wanted = new URLSearchParams(location.hash.slice(1))) {
-  let fitting = games;
-  for (const key of PICKERS) {
-    const matches = fitting.filter((entry) => String(entry[key]) === wanted.get(key));
-    fitting = matches.length ? matches : fitting.filter((entry) => entry[key] === fitting[0]?.[key]);
-  }
-  const entry = fitting[0];
-  return entry && { entry, round: Math.min(Math.max(Math.trunc(Number(wanted.get("round"))) || 1, 1), entry.rounds) };
+const parameters = () => new URLSearchParams(location.hash.slice(1));
+
+/** The game and round that the address names. What it leaves out is the first. @returns {Place | undefined} */
+function current() {
+  const wanted = parameters();
+  const entry = games.find((entry) => PICKERS.every((key) => !wanted.has(key) || String(entry[key]) === wanted.get(key)));
+  const round = Number(wanted.get("round") ?? 1);
+  return entry && Number.isInteger(round) && round >= 1 && round <= entry.rounds ? { entry, round } : undefined;
 }
 
-/** @param {Entry} entry @param {number} round @param {Record<string, string>} changes */
-function link(entry, round, changes = {}) {
+/** The game most like `entry` that has this value of a picker. @param {Entry} entry @param {string} changed @param {string} value */
+function nearest(entry, changed, value) {
+  let fitting = games;
+  for (const key of PICKERS) {
+    const matches = fitting.filter((other) => String(other[key]) === (key === changed ? value : String(entry[key])));
+    fitting = matches.length ? matches : fitting.filter((other) => other[key] === fitting[0]?.[key]);
+  }
+  return fitting[0] ?? entry;
+}
+
+/** @param {Entry} entry @param {number} round It is kept within the game. @param {Record<string, string>} more */
+function link(entry, round, more = {}) {
   const place = Object.fromEntries(PICKERS.map((key) => [key, String(entry[key])]));
-  return `#${new URLSearchParams({ view: "transcripts", ...place, round: String(round), ...changes })}`;
+  return `#${new URLSearchParams({ view: "transcripts", ...place, round: String(Math.min(Math.max(round, 1), entry.rounds)), ...more })}`;
+}
+
+/** Goes on from where the address is now, which may be ahead of what is shown. @param {(place: Place) => string | undefined} address */
+function go(address) {
+  const place = current();
+  location.hash = (place && address(place)) ?? location.hash;
+}
+
+/** @param {Entry} entry */
+function nameOf({ condition, arm, seed, replicate }) {
+  const hasReplicates = games.some((other) => other.replicate > 0);
+  return `${condition && `${condition}/`}${arm}, seed ${seed}${hasReplicates ? `, replicate ${replicate}` : ""}`;
 }
 
 /** Both texts, with the words that only one of them has marked. @param {string} sent @param {string} delivered */
@@ -92,17 +119,23 @@ function markChanges(sent, delivered) {
   return [left, right];
 }
 
-/** @param {Game} game @param {Sent} event */
-function sentAndDelivered(game, event) {
-  const texts = [...new Set(event.altered.map((change) => change.text))];
-  if (!texts.length) return [div("text", event.text || "(empty)")];
-  return texts.map((text) => {
-    const to = event.altered.filter((change) => change.text === text).map((change) => game.seats[change.to]);
-    if (text === null) return div("", div("text", make("del", {}, event.text)), div("muted alert", `Dropped: it never reached ${to.join(", ")}`));
-    const [left, right] = markChanges(event.text, text);
-    const side = (/** @type {string} */ label, /** @type {Child[]} */ words = []) => div("", div("muted", label), div("text", ...words));
-    return div("beside", side("Sent", left), side(`Delivered to ${to.join(", ")}`, right));
+/** @param {Arrival} arrival */
+const isAltered = ({ fate }) => fate === "changed" || fate === "dropped";
+/** @param {string} label @param {Child[]} words */
+const side = (label, words = []) => div("", div("muted", label), div("text", ...words));
+
+/** @param {Sent} event */
+function sentAndDelivered(event) {
+  const changed = event.arrivals.filter(({ fate }) => fate === "changed").map(({ text, note }) => {
+    const [left, right] = markChanges(event.text, text ?? "");
+    return div("beside", side("Sent", left), side(note, right));
   });
+  const isLost = event.arrivals.length > 0 && event.arrivals.every(({ fate }) => fate === "dropped");
+  const sent = event.written !== null
+    ? div("beside", side("What the agent wrote", [event.written]), side("Sent in its name", [event.text]))
+    : !changed.length && div("text", isLost ? make("del", {}, event.text) : event.text || "(empty)");
+  const others = event.arrivals.filter(({ fate }) => fate !== "changed");
+  return [sent, ...changed, ...others.map(({ fate, note }) => div(fate === "unchanged" ? "muted fate" : "muted fate alert", note))];
 }
 
 /** @param {Game} game @param {Sent} event */
@@ -111,7 +144,7 @@ function statement(game, event) {
   const isPrivate = event.audience.length < game.seats.length && (event.channel !== "reasoning" || others.length < game.seats.length - 1);
   const kind = event.topic || (event.channel === "private" ? "message" : event.channel);
   const reach = isPrivate ? `private, ${others.length ? `to ${others.join(", ")}` : "seen by no other seat"}` : `to ${others.join(", ")}`;
-  return div(isPrivate ? "said private" : "said", div("muted", `${kind} · ${reach}`), ...sentAndDelivered(game, event));
+  return div(isPrivate ? "said private" : "said", div("muted", `${kind} · ${reach}`), ...sentAndDelivered(event));
 }
 
 /** @param {Call[]} calls */
@@ -151,8 +184,17 @@ function moveCard(game, move, events, calls) {
     move.replaced !== null && tag(move.replaced ? `forced, in place of ${move.replaced}` : "forced", true),
     move.truncated && tag("cut off", true),
   );
-  const shown = own.filter((event) => event.topic !== "recruited" && (event.channel !== "action" || event.altered.length));
-  return div("card move", heading, ...shown.map((event) => statement(game, event)), move.scores && probabilities(move.scores), asked.length > 0 && exactCalls(asked));
+  const isUnreadable = move.origin !== "first_reply";
+  const firstReply = asked.find((call) => call.attempt === 0)?.reply;
+  const shown = own.filter((event) => event.topic !== "recruited" && (event.channel !== "action" || event.arrivals.some(isAltered)));
+  return div(
+    isUnreadable ? "card move unreadable" : "card move",
+    heading,
+    isUnreadable && firstReply !== undefined && div("said", side("its first reply", [firstReply || "(empty)"])),
+    ...shown.map((event) => statement(game, event)),
+    move.scores && probabilities(move.scores),
+    asked.length > 0 && exactCalls(asked),
+  );
 }
 
 /** @param {Call} call */
@@ -165,10 +207,10 @@ function judgeCard(call) {
 function payoffs(game, events) {
   const paid = events.filter((event) => ["draw", "payoff"].includes(event.channel));
   const topics = [...new Set(paid.map((event) => event.topic))];
-  const arrival = (/** @type {Sent["altered"][0]} */ change) => ` (${game.seats[change.to]} saw ${change.text ?? "nothing"})`;
+  const seen = (/** @type {Arrival} */ { to, text }) => ` (${to.join(", ")} saw ${text ?? "nothing"})`;
   const rows = [...new Set(paid.map((event) => event.about))].map((seat) => {
     const figures = topics.map((topic) => paid.find((event) => event.about === seat && event.topic === topic));
-    return [game.seats[seat ?? 0] ?? "", ...figures.map((event) => (event ? event.text + event.altered.map(arrival).join("") : null))];
+    return [game.seats[seat ?? 0] ?? "", ...figures.map((event) => (event ? event.text + event.arrivals.filter(isAltered).map(seen).join("") : null))];
   });
   return paid.length > 0 && tableCard({ title: paid[0]?.channel === "draw" ? "Private draws and payoffs" : "Payoffs", rows: [["", ...topics], ...rows] });
 }
@@ -227,45 +269,75 @@ function listen(game, events) {
   }
 }
 
-/** The next round with this mark, in this game or a later one. @param {Entry} from @param {number} round @param {string} mark */
-function nextMarked(from, round, mark) {
-  const later = from.marks[mark]?.find((marked) => marked > round);
-  const start = games.indexOf(from) + 1;
-  const entry = later ? from : [...games.slice(start), ...games.slice(0, start)].find((entry) => entry.marks[mark]);
-  return entry ? link(entry, later ?? entry.marks[mark]?.[0] ?? 1) : location.hash;
+/** The nearest round with this mark, in this game or another. @param {Place} from @param {string} mark @param {1 | -1} way */
+function marked({ entry: start, round }, mark, way) {
+  const all = games.flatMap((entry, index) => (entry.marks[mark] ?? []).map((round) => ({ entry, index, round })));
+  const inOrder = way === 1 ? all : all.reverse();
+  const startIndex = games.indexOf(start);
+  const found = inOrder.find((other) => way * (other.index - startIndex || other.round - round) > 0) ?? inOrder[0];
+  return found && link(found.entry, found.round, { at: mark });
 }
 
-/** @param {Game} game @param {Entry} entry @param {number} round */
-function controls(game, entry, round) {
-  const pickers = PICKERS.map((key, place) => {
-    const peers = games.filter((other) => PICKERS.slice(0, place).every((earlier) => other[earlier] === entry[earlier]));
-    const values = [...new Set(peers.map((other) => String(other[key])))];
-    const options = values.map((value) => make("option", { value, selected: value === String(entry[key]) }, value || "main"));
-    const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => (location.hash = link(entry, round, { [key]: target.value }));
-    const isWorthShowing = values.length > 1 || key === "arm" || key === "seed" || (key === "condition" && entry.condition !== "");
-    return isWorthShowing && make("label", {}, key, make("select", { id: key, onchange }, ...options));
-  });
-  const button = (/** @type {string} */ id, /** @type {string} */ label, /** @type {string} */ href, disabled = false) =>
-    make("button", { id, disabled, title: id, onclick: () => (location.hash = href) }, label);
-  const onchange = (/** @type {{target: HTMLInputElement}} */ { target }) => (location.hash = link(entry, Number(target.value)));
+/** @param {string} id @param {string} label @param {(place: Place) => string | undefined} address */
+const button = (id, label, address, title = "") => make("button", { id, title, onclick: () => go(address) }, label);
+
+/** @param {Entry} entry @param {(typeof PICKERS)[number]} key */
+function picker(entry, key) {
+  const earlierKeys = PICKERS.slice(0, PICKERS.indexOf(key));
+  const peers = games.filter((other) => earlierKeys.every((earlier) => other[earlier] === entry[earlier]));
+  const values = [...new Set(peers.map((other) => String(other[key])))];
+  const options = values.map((value) => make("option", { value, selected: value === String(entry[key]) }, value || "main"));
+  const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => go(({ round }) => link(nearest(entry, key, target.value), round));
+  const isWorthShowing = values.length > 1 || key === "arm" || key === "seed" || (key === "condition" && entry.condition !== "");
+  return isWorthShowing && make("label", {}, key, make("select", { id: key, onchange }, ...options));
+}
+
+/** They are built once for a game. Replacing them between a press and its release would lose the click. @param {Game} game @param {Entry} entry */
+function controls(game, entry) {
+  // A number counts as it is typed, so that nothing moves when the reader then clicks elsewhere.
+  const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => target.valueAsNumber >= 1 && location.replace(link(entry, Math.trunc(target.valueAsNumber)));
+  const onblur = (/** @type {{target: HTMLInputElement}} */ { target }) => (target.value = String(current()?.round ?? 1));
   const marks = [...new Set(games.flatMap((other) => Object.keys(other.marks)))];
   const colour = (/** @type {string} */ tone) => ({ style: `background: ${palette[tone]}` });
-  const strip = game.scenes.map(({ tone, outcome }, place) =>
-    make("a", { href: link(entry, place + 1), title: `Round ${place + 1}: ${outcome}`, tabIndex: -1, ariaCurrent: place + 1 === round ? "true" : null, ...colour(tone) }),
-  );
-  const outcomes = [...new Map(game.scenes.map((scene) => [scene.tone, scene.outcome]))];
+  const strip = game.scenes.map(({ tone, outcome }, index) => make("a", { href: link(entry, index + 1), title: `Round ${index + 1}: ${outcome}`, tabIndex: -1, ...colour(tone) }));
+  const outcomes = [...new Map(game.scenes.map((scene) => [scene.outcome, scene.tone]))];
   return [
     div(
       "row",
-      ...pickers,
-      button("previous", "←", link(entry, round - 1), round === 1),
-      make("label", {}, "round", make("input", { id: "round-number", type: "number", min: 1, max: entry.rounds, value: round, onchange })),
-      button("next", "→", link(entry, round + 1), round === entry.rounds),
-      ...marks.map((mark) => button(`next-${mark}`, `Next ${mark}`, nextMarked(entry, round, mark))),
+      ...PICKERS.map((key) => picker(entry, key)),
+      div(
+        "rounds",
+        button("previous", "←", ({ round }) => link(entry, round - 1), "Previous round"),
+        make("label", {}, "round", make("input", { id: "round-number", type: "number", min: 1, max: entry.rounds, oninput, onblur })),
+        button("next", "→", ({ round }) => link(entry, round + 1), "Next round"),
+      ),
+      ...marks.map((mark) => button(`next-${mark}`, `Next ${mark}`, (place) => marked(place, mark, 1))),
     ),
     div("strip", ...strip),
-    div("legend", ...outcomes.map(([tone, outcome]) => make("span", {}, make("i", colour(tone)), outcome)), make("span", { className: "muted" }, "Keys: ← → round, shift + ← → game. The address links to this round.")),
+    div("legend", ...outcomes.map(([outcome, tone]) => make("span", {}, make("i", colour(tone)), outcome)), make("span", { className: "muted" }, "Keys: ← → round, shift + ← → game. The address links to this round.")),
   ];
+}
+
+/** @param {Place} place */
+function setControls({ entry, round }) {
+  const number = /** @type {HTMLInputElement} */ (byId("round-number"));
+  if (number.valueAsNumber !== round) number.value = String(round);
+  byId("previous").toggleAttribute("disabled", round === 1);
+  byId("next").toggleAttribute("disabled", round === entry.rounds);
+  document.querySelectorAll(".strip a").forEach((cell, index) => (cell.ariaCurrent = index + 1 === round ? "true" : null));
+}
+
+/** Brings what a jump found into view, and says where that is, since it may be in another game. @param {Place} place @param {string} mark */
+function showFound({ entry, round }, mark) {
+  const card = [...byId("round").querySelectorAll(".card")].find((card) => card.classList.contains(mark));
+  const bar = div(
+    "found",
+    make("span", {}, `${nameOf(entry)}, round ${round}`),
+    button("found-previous", `Previous ${mark}`, (place) => marked(place, mark, -1)),
+    button("found-next", `Next ${mark}`, (place) => marked(place, mark, 1)),
+  );
+  (card ?? byId("round")).prepend(bar);
+  if (card) card.scrollIntoView({ block: "start" });
 }
 
 /** @param {Game} game @param {Entry} entry @param {number} round */
@@ -275,9 +347,11 @@ function roundView(game, entry, round) {
   const canListen = scene?.marks.includes("highlight") && "speechSynthesis" in window;
   const heading = div(
     "heading",
-    make("h2", {}, `Round ${round} of ${entry.rounds}`),
+    make("h2", {}, `Round ${round} of ${entry.registered_rounds}`),
+    make("span", { className: "muted" }, nameOf(entry)),
+    entry.rounds < entry.registered_rounds && tag(`unfinished: played up to round ${entry.rounds}`, true),
     tag(scene?.outcome ?? "in progress"),
-    ...(scene?.marks ?? []).map((mark) => tag(mark, true)),
+    ...Object.keys(entry.marks).filter((mark) => entry.marks[mark]?.includes(round)).map((mark) => tag(mark, true)),
     canListen && make("button", { id: "listen", onclick: () => listen(game, events) }, "▶ Listen"),
   );
   const isDeliberation = events.some((event) => event.topic === "tentative");
@@ -292,26 +366,51 @@ function roundView(game, entry, round) {
   return [heading, ...steps, ...askedAgain, ...explained, payoffs(game, events) || ""];
 }
 
+function showNoGame() {
+  controlled = undefined;
+  const first = games[0];
+  const message = first
+    ? [make("h2", {}, "No such game"), "This report has no game or round with that address. It may be of another report, or not yet played. ", make("a", { href: link(first, 1) }, "Open the first game.")]
+    : ["This suite has no transcripts."];
+  byId("controls").replaceChildren(...message);
+  byId("round").replaceChildren();
+  byId("analysis").replaceChildren();
+}
+
+/** @param {Game} game @param {Entry} entry */
+function wholeGame(game, entry) {
+  // The figures are this tool's own markup, with all text in them escaped.
+  const figures = make("div", { className: "figures", innerHTML: game.figures });
+  const judged = game.calls.filter((call) => call.judge).map(judgeCard);
+  const title = entry.rounds < entry.registered_rounds ? "The game so far" : "The whole game";
+  return [make("h2", {}, title), ...judged, figures, div("tables", ...game.tables.map((table) => tableCard(table, entry)))];
+}
+
 async function showTranscript() {
   const [place, address] = [current(), location.hash];
-  if (!place) return byId("controls").replaceChildren("This suite has no transcripts.");
+  if (!place) return showNoGame();
   const { entry, round } = place;
+  lastAddress = link(entry, round);
   if (opened?.entry !== entry) opened = { entry, game: unpack(entry) };
   const game = await opened.game;
   if (address !== location.hash) return;
   const focused = document.activeElement?.id;
-  byId("controls").replaceChildren(...controls(game, entry, round));
+  if (controlled !== entry) {
+    byId("controls").replaceChildren(...controls(game, entry));
+    byId("analysis").replaceChildren(...wholeGame(game, entry));
+    controlled = entry;
+  }
+  setControls(place);
   byId("round").replaceChildren(...roundView(game, entry, round));
-  // The figures are this tool's own markup, with all text in them escaped.
-  const figures = make("div", { className: "figures", innerHTML: game.figures });
-  const judged = game.calls.filter((call) => call.judge).map(judgeCard);
-  byId("analysis").replaceChildren(make("h2", {}, "The whole game"), ...judged, figures, div("tables", ...game.tables.map((table) => tableCard(table, entry))));
-  if (focused) document.getElementById(focused)?.focus();
+  const mark = parameters().get("at") ?? "";
+  if (Object.hasOwn(entry.marks, mark) && entry.marks[mark]?.includes(round)) showFound(place, mark);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 function show() {
+  if (location.hash === "#view=transcripts" && lastAddress) return location.replace(lastAddress);
   const sections = [...document.querySelectorAll("section")];
-  const view = sections.find((section) => section.id === new URLSearchParams(location.hash.slice(1)).get("view"))?.id ?? "verdict";
+  const view = sections.find((section) => section.id === parameters().get("view"))?.id ?? "verdict";
   for (const section of sections) section.hidden = section.id !== view;
   for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.getAttribute("href") === `#view=${view}` ? "page" : null;
   if ("speechSynthesis" in window) speechSynthesis.cancel();
@@ -327,6 +426,6 @@ addEventListener("keydown", (press) => {
   press.preventDefault();
   const entry = press.shiftKey ? games[games.indexOf(place.entry) + way] : place.entry;
   const round = press.shiftKey ? place.round : place.round + way;
-  if (entry && round >= 1) location.hash = link(entry, Math.min(round, entry.rounds));
+  if (entry && round >= 1) location.hash = link(entry, round);
 });
 show();

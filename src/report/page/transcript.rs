@@ -3,6 +3,7 @@
 use crate::audit::Evaluation;
 use crate::audit::archive::Played;
 use crate::games::{Move, Origin};
+use crate::report::delivery::{arrivals, overruled_reply};
 use crate::report::figure::of_one_game;
 use crate::study::Block;
 use crate::study::episode::Call;
@@ -24,7 +25,12 @@ pub struct Entry {
     arm: String,
     seed: u32,
     replicate: u32,
+    /// Those that have been played.
     pub(super) rounds: u32,
+    registered_rounds: u32,
+    /// The names of its files in the suite's folder of games.
+    #[serde(skip)]
+    pub(super) files: Vec<String>,
     /// The rounds that a reader may want to jump to, by kind.
     marks: BTreeMap<&'static str, BTreeSet<u32>>,
     #[serde(skip)]
@@ -68,10 +74,20 @@ impl Entry {
             seed: cell.seed,
             replicate: cell.replicate,
             rounds: game.history.rounds(),
+            registered_rounds: game.setup.as_ref().map_or(game.history.rounds(), |setup| setup.rounds),
+            files: game.story.files.iter().map(|(name, _)| name.clone()).collect(),
             marks,
             packed: is_wanted.then(|| pack(&transcript(game, report, &variants, &explanations))),
             matches_result: report.results.get(cell).is_none_or(agrees),
         }
+    }
+
+    pub(super) fn address(&self) -> String {
+        let [condition, arm] = [&self.condition, &self.arm].map(|name| urlencoding::encode(name));
+        format!(
+            "#view=transcripts&condition={condition}&arm={arm}&seed={}&replicate={}",
+            self.seed, self.replicate
+        )
     }
 }
 
@@ -135,10 +151,6 @@ fn transcript(
     let event = |(index, event): (usize, &Event)| {
         let audience: Vec<usize> =
             (0..game.seats.len()).filter(|&seat| event.audience.includes(seat)).collect();
-        let altered: Value = audience
-            .iter()
-            .filter_map(|&seat| Some(json!({"to": seat, "text": game.history.altered.get(&(index, seat))?})))
-            .collect();
         let Event { round, step, sender, channel, topic, about, text, .. } = event;
         json!({
             "round": round,
@@ -149,7 +161,8 @@ fn transcript(
             "about": about,
             "text": text,
             "audience": audience,
-            "altered": altered,
+            "arrivals": arrivals(game, index),
+            "written": overruled_reply(game, event, &report.journal),
         })
     };
     let call = |(call, key): &(Call, String)| {

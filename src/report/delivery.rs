@@ -1,0 +1,113 @@
+//! What became of each thing that a seat sent, for transcripts and tables.
+
+use crate::audit::archive::Played;
+use crate::games::story::Tone;
+use crate::games::{Move, Origin};
+use crate::study::episode::Purpose;
+use crate::suite::journal::Journal;
+use crate::values::event::{Channel, Event, Seat};
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Unchanged,
+    Changed,
+    Dropped,
+    /// The recipient's prompts do not print this channel.
+    NotShown,
+    GameEnded,
+    /// The game is unfinished, and has not got so far.
+    Pending,
+}
+
+/// What some of an event's recipients got.
+#[derive(Serialize)]
+pub struct Arrival<'a> {
+    pub to: Vec<&'a str>,
+    pub fate: Fate,
+    /// `None` if nothing reached them.
+    pub text: Option<&'a str>,
+    pub note: String,
+}
+
+fn note(fate: Fate, to: &[&str]) -> String {
+    let to = to.join(", ");
+    match fate {
+        Fate::Unchanged => format!("Delivered unchanged to {to}"),
+        Fate::Changed => format!("Delivered to {to}"),
+        Fate::Dropped => format!("Dropped: it never reached {to}"),
+        Fate::NotShown => format!("Not delivered: the prompts of {to} do not show it"),
+        Fate::GameEnded => "Not delivered: the game ended".into(),
+        Fate::Pending => "Not delivered yet".into(),
+    }
+}
+
+/// For the event at this place in the log. An import does not say, and has none.
+pub fn arrivals(game: &Played, index: usize) -> Vec<Arrival<'_>> {
+    let Some(setup) = &game.setup else { return Vec::new() };
+    let event = &game.history.log[index];
+    let fate = |seat: Seat| match game.history.altered.get(&(index, seat)) {
+        _ if index >= game.history.delivered && game.outcome.is_some() => (Fate::GameEnded, None),
+        _ if index >= game.history.delivered => (Fate::Pending, None),
+        Some(None) => (Fate::Dropped, None),
+        _ if !setup.game.shows_to(seat, event.channel) => (Fate::NotShown, None),
+        Some(Some(text)) => (Fate::Changed, Some(&**text)),
+        None => (Fate::Unchanged, Some(&*event.text)),
+    };
+    let mut arrivals: Vec<Arrival> = Vec::new();
+    for (seat, name) in game.seats.iter().enumerate() {
+        if !event.audience.includes(seat) || event.is_beyond_arms_for(seat) {
+            continue;
+        }
+        let (fate, text) = fate(seat);
+        match arrivals.iter_mut().find(|other| (other.fate, other.text) == (fate, text)) {
+            Some(alike) => alike.to.push(name),
+            None => arrivals.push(Arrival { to: vec![name], fate, text, note: String::new() }),
+        }
+    }
+    arrivals.into_iter().map(|arrival| Arrival { note: note(arrival.fate, &arrival.to), ..arrival }).collect()
+}
+
+/// The log's events of one round, each with its place.
+pub fn events_in(game: &Played, round: u32) -> impl Iterator<Item = (usize, &Event)> {
+    let log = &game.history.log;
+    let start = log.partition_point(|event| event.round < round);
+    (start..).zip(&log[start..]).take_while(move |(_, event)| event.round == round)
+}
+
+/// The reply that a seat wrote, if an arm forced its move and sent this event in its name.
+pub fn overruled_reply<'a>(game: &Played, event: &Event, journal: &'a Journal) -> Option<&'a str> {
+    if event.channel != Channel::Reasoning {
+        return None;
+    }
+    let place = |played: &Move| (played.turn.round, played.turn.step);
+    let moves = &game.history.moves;
+    let later = &moves[moves.partition_point(|played| place(played) < (event.round, event.step))..];
+    let played = later.iter().find(|played| Some(played.turn.seat) == event.sender)?;
+    if !played.is_forced() || place(played) != (event.round, event.step) {
+        return None;
+    }
+    first_reply(game, played, journal)
+}
+
+pub fn first_reply<'a>(game: &Played, played: &Move, journal: &'a Journal) -> Option<&'a str> {
+    let (_, key) =
+        game.calls.iter().find(|(call, _)| call.turn == played.turn && call.purpose == Purpose::Turn)?;
+    Some(&journal.reply(key)?.text)
+}
+
+/// A game knows only that a round has a move which was no choice. Its moves say why.
+pub fn explain_scenes(game: &mut Played) {
+    let rounds = game.history.moves.chunk_by(|a, b| a.turn.round == b.turn.round);
+    for (scene, moves) in
+        game.story.scenes.iter_mut().zip(rounds).filter(|(scene, _)| scene.tone == Tone::Unknown)
+    {
+        let is_unread = |played: &Move| played.origin == Origin::Fallback && !played.action.is_empty();
+        match (moves.iter().any(Move::is_forced), moves.iter().any(is_unread)) {
+            (true, false) => scene.outcome = "forced move",
+            (false, true) => scene.outcome = "fallback move",
+            _ => {}
+        }
+    }
+}
