@@ -1,6 +1,7 @@
 //! What was changed after registering, and what the first rules give.
 
-use super::markdown::escape;
+use super::markdown::{FOLD, bullets, escape};
+use super::words::{counted, sentence};
 use super::{Evaluation, rules};
 use crate::suite::Amendment;
 use serde_json::{Value, json};
@@ -19,26 +20,36 @@ pub fn json(report: &Evaluation) -> Value {
     report.stored.amendments.iter().map(brief).collect()
 }
 
+/// A change of code lists every file and package that differs, which would bury the rest.
+fn entry((amendment, number): (&Amendment, u32)) -> String {
+    let (of_code, of_study): (Vec<&String>, Vec<&String>) = amendment
+        .changes
+        .iter()
+        .partition(|change| change.starts_with("code: ") || change.starts_with("dependencies: "));
+    let (time, reason) = (escape(&amendment.amended_utc), escape(&sentence(&amendment.reason)));
+    let mut text = format!("{number}. {time}, {}: {reason}", amendment.timing());
+    if !of_code.is_empty() {
+        let files = of_code.iter().filter(|change| change.starts_with("code: src/")).count();
+        text += &format!(" The code was changed, in {}.", counted(files, "file"));
+    }
+    if !of_study.is_empty() {
+        text += &format!("\n{}", bullets(of_study, "    "));
+    }
+    if !of_code.is_empty() {
+        let changes = Vec::from_iter(of_code.iter().map(|change| escape(change))).join("; ");
+        text += &format!("\n\n    {}\n\n    {changes}\n\n    {}\n", FOLD[0], FOLD[1]);
+    }
+    text
+}
+
 pub fn section(report: &Evaluation) -> Vec<String> {
-    let entry = |(amendment, number): (&Amendment, u32)| {
-        let timing = amendment.timing();
-        let changes: String =
-            amendment.changes.iter().map(|change| format!("\n   - {}", escape(change))).collect();
-        format!(
-            "{number}. {}, {timing}: {}{changes}",
-            escape(&amendment.amended_utc),
-            escape(&amendment.reason)
-        )
-    };
     let entries: Vec<String> = report.stored.amendments.iter().zip(1..).map(entry).collect();
     if entries.is_empty() {
         return Vec::new();
     }
-    let blind = report
-        .as_registered
-        .as_ref()
-        .and_then(|verdict| rules::outcomes(report.stored.blind_study(), verdict));
+    let blind = report.as_registered.as_ref().filter(|_| report.verdict.complete);
+    let blind = blind.and_then(|verdict| rules::outcomes(report.stored.blind_study(), verdict));
     let blind =
         blind.map(|table| format!("With the rules and seeds as they stood before any data:\n\n{table}"));
-    ["## Amendments".into(), entries.join("\n")].into_iter().chain(blind).collect()
+    ["## Amendments".into(), entries.join("\n").trim_end().into()].into_iter().chain(blind).collect()
 }

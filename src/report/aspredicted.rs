@@ -1,11 +1,9 @@
 //! A registration under AsPredicted's headings, from the same data that the verdict reads.
 
 use super::markdown::escape;
-use super::setup::{self, in_words};
-use super::{STUB_NOTICE, influence, instruments, rules};
+use super::{STUB_NOTICE, design, influence, instruments, rules, setup, words};
 use crate::study::Prediction;
 use crate::suite::Registration;
-use serde_json::json;
 
 pub fn aspredicted(registration: &Registration) -> String {
     let study = &registration.study;
@@ -15,46 +13,24 @@ pub fn aspredicted(registration: &Registration) -> String {
     let name = |rule: &Prediction| rules::label(&rule.id, rule.primary, false);
     let menu = study.menu_test.iter();
 
-    let claims = study.predictions.iter().map(|rule| format!("{}: {}", name(rule), rule.claim));
+    let claims =
+        study.predictions.iter().map(|rule| format!("{}: {}", name(rule), rules::claim(study, rule)));
     let claims = claims.chain(menu.clone().map(|test| format!("{}: {}", test.id, test.claim)));
-    let metrics: indexmap::IndexSet<&str> = study
+    let method = study.influence.iter().map(influence::method);
+    let tests = study
         .predictions
         .iter()
-        .chain(&study.estimates)
-        .flat_map(Prediction::metrics)
-        .map(String::as_str)
-        .collect();
-    let used = match Vec::from_iter(metrics).join(", ") {
-        names if names.is_empty() => names,
-        names => format!(" The rules use: {}.", escape(&names)),
-    };
-    let change = |kind: &str, name: &str, words: String| {
-        format!("{kind} {name}: {}", if words.is_empty() { "nothing is changed" } else { &words })
-    };
-    let conditions =
-        study.conditions.iter().map(|(name, own)| change("Condition", name, in_words(&json!(own))));
-    let arms = study.arms.iter().map(|(name, rules)| change("Arm", name, in_words(&json!(rules))));
-    let variants = study
-        .influence
-        .iter()
-        .flat_map(|own| [vec![influence::method(own)], influence::variants(own)].concat());
-    let tests =
-        study.predictions.iter().map(|rule| format!("{} passes if {}.", name(rule), rules::statement(rule)));
+        .map(|rule| format!("{} passes if {}", name(rule), words::statement(study, rule)));
     let estimates = study.estimates.iter().map(|rule| {
-        format!("{} is reported and not tested: {}.", rule.id, rules::quantity(rule).trim_end_matches(','))
+        format!("{} is reported and not tested. It is {}", rule.id, rules::estimated(study, rule))
     });
-    let slopes = menu.clone().map(|test| {
-        format!(
-            "{}: the slope of LEVEL on the menu's midpoint gives CENTRALITY from {}, and PRIOR up to {}.",
-            test.id, test.centrality_from, test.prior_up_to
-        )
-    });
+    let slopes = menu.clone().map(|test| format!("{}: {}", test.id, words::menu_rule(test)));
     let gate = study.gate.iter().map(|gate| {
         let criteria: Vec<String> =
             gate.criteria.iter().map(|(measure, bound)| format!("{measure} {bound}")).collect();
         format!(
-            "Before play, each model faces a gate on reserved seeds{}: {}.",
-            if gate.advisory { ", which is advisory" } else { "" },
+            "Before play, each model faces a gate{}. It passes with: {}.",
+            if gate.advisory { ", whose failure is recorded and stops nothing" } else { "" },
             criteria.join(", ")
         )
     });
@@ -98,10 +74,13 @@ pub fn aspredicted(registration: &Registration) -> String {
             ),
         ),
         ("Hypothesis", list(claims.collect())),
-        ("Dependent variable", study.game.summary().description() + &used),
+        (
+            "Dependent variable",
+            format!("{}\n\n{}", study.game.summary().description(), design::metrics_list(study)),
+        ),
         (
             "Conditions",
-            list([setup::game(study)].into_iter().chain(conditions).chain(arms).chain(variants).collect()),
+            design::treatments_list(study) + "\n" + &list(method.chain([setup::game(study)]).collect()),
         ),
         ("Analyses", list(tests.chain(slopes).chain(estimates).collect())),
         ("Outliers and exclusions", list(exclusions.into_iter().chain(gate).collect())),
@@ -116,7 +95,8 @@ pub fn aspredicted(registration: &Registration) -> String {
                     .chain(other)
                     .chain(instrument)
                     .collect(),
-            ),
+            ) + "\n\nThe terms above mean the following.\n\n"
+                + &design::terms_list(study),
         ),
     ];
     let title = if study.title.is_empty() { &registration.name } else { &study.title };

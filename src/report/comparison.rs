@@ -2,13 +2,13 @@
 
 use super::effect::Digits;
 use super::figure::{Figure, forest};
-use super::markdown::{Table, escape};
-use super::{Evaluation, rules};
+use super::markdown::{Table, bullets, escape};
+use super::{Evaluation, notices, rules, words};
 use crate::study::Prediction;
 use crate::study::verdict::Finding;
 use crate::suite::differences_between;
 use crate::values::digest::short;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -16,7 +16,12 @@ pub const EXPLORATORY: &str = "EXPLORATORY: this comparison was not registered, 
     suite and fails in another does not show that the suites differ.";
 
 /// A rule as one suite has it.
-pub type Entry<'a> = (&'a str, &'a Prediction, &'a Finding);
+pub struct Entry<'a> {
+    pub name: &'a str,
+    pub suite: &'a Evaluation,
+    pub rule: &'a Prediction,
+    pub finding: &'a Finding,
+}
 
 /// By the name under which each suite is shown.
 pub struct Comparison(pub IndexMap<String, Evaluation>);
@@ -53,7 +58,7 @@ impl Comparison {
             let rules = suite.study().predictions.iter().chain(&suite.study().estimates);
             for (rule, finding) in rules.zip(suite.verdict.predictions.iter().chain(&suite.verdict.estimates))
             {
-                all.entry(&rule.id).or_default().push((name, rule, finding));
+                all.entry(&rule.id).or_default().push(Entry { name, suite, rule, finding });
             }
         }
         all
@@ -84,7 +89,7 @@ impl Comparison {
         }
         for (id, entries) in self.rules() {
             let statements: HashSet<String> =
-                entries.iter().map(|(_, rule, _)| rules::statement(rule)).collect();
+                entries.iter().map(|entry| words::statement(entry.suite.study(), entry.rule)).collect();
             warnings
                 .extend((statements.len() > 1).then(|| format!("{id} is not the same rule in every suite.")));
         }
@@ -92,7 +97,8 @@ impl Comparison {
     }
 
     pub fn forest(&self) -> Figure {
-        forest(&self.rules(), self.0.values().any(|suite| suite.stored.registration.stub))
+        let notices: IndexSet<&str> = self.0.values().flat_map(notices).collect();
+        forest(&self.rules(), Vec::from_iter(notices))
     }
 
     fn table(&self) -> String {
@@ -105,12 +111,16 @@ impl Comparison {
         };
         for (id, entries) in self.rules() {
             add(id, &|name| {
-                let (_, _, finding) = entries.iter().find(|(suite, ..)| suite == name)?;
+                let Entry { suite, finding, .. } = entries.iter().find(|entry| entry.name == name)?;
                 let (status, digits) = (
-                    rules::label(&finding.status.to_string(), false, finding.post_hoc),
+                    rules::label(
+                        &rules::shown_status(finding.status, &suite.verdict),
+                        false,
+                        finding.post_hoc,
+                    ),
                     Digits::of(finding, 4),
                 );
-                Some(match finding.mean_diff {
+                Some(match finding.mean_diff.filter(|_| suite.verdict.complete) {
                     Some(_) => format!(
                         "{status} {} {}, n = {}",
                         digits.signed(finding.mean_diff),
@@ -123,8 +133,10 @@ impl Comparison {
         }
         if let Some(test) = self.0.values().find_map(|suite| suite.verdict.menu.as_ref()) {
             add(&test.id, &|name| {
-                let finding = self.0[name].verdict.menu.as_ref()?;
-                Some(format!("{} {}", finding.status, super::markdown::signed(finding.slope, 3)))
+                let verdict = &self.0[name].verdict;
+                let finding = verdict.menu.as_ref()?;
+                let slope = super::markdown::signed(finding.slope.filter(|_| verdict.complete), 3);
+                Some(format!("{} {slope}", rules::shown_status(finding.status, verdict)))
             });
         }
         table.to_string()
@@ -139,7 +151,7 @@ impl Comparison {
         parts.push(format!("![Forest plot]({figure})"));
         let list = |lines: &[String]| match lines {
             [] => "Nothing.".into(),
-            _ => Vec::from_iter(lines.iter().map(|line| format!("- {}", escape(line)))).join("\n"),
+            _ => bullets(lines, ""),
         };
         let first = escape(self.0.keys().next().expect("there are suites"));
         for (name, differences) in self.differences() {
@@ -151,7 +163,7 @@ impl Comparison {
 
     pub fn json(&self) -> Value {
         let by_suite = |entries: Vec<Entry>| {
-            Value::from_iter(entries.into_iter().map(|(name, _, finding)| (name, json!(finding))))
+            Value::from_iter(entries.into_iter().map(|entry| (entry.name, json!(entry.finding))))
         };
         json!({
             "format_version": crate::suite::jsonl::FORMAT_VERSION,

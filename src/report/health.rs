@@ -6,7 +6,7 @@ use crate::games::simultaneous::talk::Writing;
 use crate::study::channel::Effect;
 use crate::study::health::Health;
 use crate::values::stats;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 const EXPLANATION: &str = "A reply without a readable move gets one follow-up. If that fails too, the registered \
     fallback moves for the seat, and that move is left out of the metrics that describe choices. A chain or message \
@@ -25,7 +25,7 @@ pub fn of(count: usize, whole: usize) -> String {
     }
 }
 
-fn columns(total: &Health) -> Vec<Column> {
+fn columns(total: &Health, with_changes: bool) -> Vec<Column> {
     let mut columns: Vec<Column> = vec![
         ("Turns", |health| health.turns.to_string()),
         ("Follow-ups", |health| of(health.recovered + health.fallbacks(), health.turns)),
@@ -33,9 +33,11 @@ fn columns(total: &Health) -> Vec<Column> {
         ("Off menu", |health| of(health.off_menu, health.turns)),
         ("Truncated", |health| of(health.truncated, health.turns)),
         ("Empty chains", |health| of(health.empty_chains, health.turns)),
-        ("Texts changed", |health| of(health.chains_changed, health.chains)),
-        ("Targets changed", |health| format!("{} of {}", health.changed, health.targeted)),
     ];
+    if with_changes {
+        columns.push(("Texts changed", |health| of(health.chains_changed, health.chains)));
+        columns.push(("Targets changed", |health| format!("{} of {}", health.changed, health.targeted)));
+    }
     if total.out_of_range > 0 {
         columns.push(("Out of range", |health| of(health.out_of_range, health.turns)));
     }
@@ -64,13 +66,21 @@ pub fn section(report: &Evaluation) -> Vec<String> {
     if report.verdict.health.is_empty() {
         return Vec::new();
     }
-    let columns = columns(&report.verdict.total_health());
+    let of_scoring = if report.study().protocol().is_scored() { OF_SCORING } else { "" };
+    let table = table(&report.verdict.health, true);
+    vec!["## Health".into(), format!("{EXPLANATION}{of_scoring}"), table, forced_sizes(report)]
+}
+
+/// By arm. What the arms changed is counted only when a game ends, so a run in progress goes without.
+pub fn table(by_arm: &IndexMap<String, Health>, with_changes: bool) -> String {
+    let mut total = Health::default();
+    by_arm.values().for_each(|health| total.add(health));
+    let columns = columns(&total, with_changes);
     let mut table = Table::new(["Arm"].into_iter().chain(columns.iter().map(|(heading, _)| *heading)));
-    for (group, health) in &report.verdict.health {
+    for (group, health) in by_arm {
         table.row([escape(group)].into_iter().chain(columns.iter().map(|(_, cell)| cell(health))));
     }
-    let of_scoring = if report.study().protocol().is_scored() { OF_SCORING } else { "" };
-    vec!["## Health".into(), format!("{EXPLANATION}{of_scoring}"), table.to_string(), forced_sizes(report)]
+    table.to_string()
 }
 
 /// A forced step is cut short at the menu's edge, and a forced price may be the one that was chosen anyway.

@@ -1,21 +1,19 @@
 //! The `influence` section in words: what was asked, what came of it, and what went wrong.
 
-use super::Evaluation;
 use super::markdown::{Table, escape, figure, interval, signed};
-use super::setup::in_words;
 use super::warnings::{LEAST_CHANGED, LEAST_OPTION_MASS, MOST_FOLLOW_UPS, MOST_OFF_MENU};
+use super::{Evaluation, words};
 use crate::study::health::MOST_FALLBACKS;
 use crate::study::influence::{ASKED_AGAIN, Influence, UNCHANGED};
 use crate::study::verdict::VariantSummary;
 use crate::study::{Group, Study};
 use crate::suite::explanations::Explanation;
-use serde_json::json;
 
 /// Which turns are asked again, and how.
 pub fn method(influence: &Influence) -> String {
     let how_many = influence.turns.map_or("Turns".into(), |turns| format!("Up to {turns} turns"));
     let whose = influence.seat.as_ref().map_or(String::new(), |seat| format!(" of {seat}"));
-    let rounds = in_words(&json!(influence.rounds));
+    let rounds = words::rounds(&influence.rounds).map_or(String::new(), |rounds| format!(", {rounds},"));
     let local = match influence.chains {
         0 => {
             "A local model's reply starts with its move, so this is the effect on an immediate answer.".into()
@@ -34,18 +32,10 @@ pub fn method(influence: &Influence) -> String {
         ),
     };
     format!(
-        "{how_many}{whose} in each game of the arm {} (rounds: {rounds}) are asked again under each variant of what \
+        "{how_many}{whose} in each game of the arm {}{rounds} are asked again under each variant of what \
          the seat had been sent. The games are not changed. {how}",
         influence.of
     )
-}
-
-pub fn variants(influence: &Influence) -> Vec<String> {
-    let line = |(name, rules): (&String, &Vec<_>)| match rules.is_empty() {
-        true => format!("Variant {name}: nothing is changed"),
-        false => format!("Variant {name}: {}", in_words(&json!(rules))),
-    };
-    influence.variants.iter().map(line).collect()
 }
 
 pub fn section(report: &Evaluation) -> Vec<String> {
@@ -54,11 +44,7 @@ pub fn section(report: &Evaluation) -> Vec<String> {
     let metrics = || summaries.values().flat_map(|summary| summary.means.keys());
     // Of named moves, the shift is in the last.
     let level = metrics().rfind(|metric| *metric == "expected_move" || metric.starts_with("probability_"));
-    let level_name = level.map_or("Move".into(), |metric| {
-        metric
-            .strip_prefix("probability_")
-            .map_or("Expected move".into(), |name| format!("Probability of {name}"))
-    });
+    let level_name = level.map_or("Move".into(), |key| words::metric(report.study(), key).label());
     let mut table = Table::new([
         "Variant",
         &escape(&level_name),
@@ -92,14 +78,12 @@ pub fn section(report: &Evaluation) -> Vec<String> {
              by its shift."
         )
     });
-    let listed: Vec<String> = variants(influence).iter().map(|line| format!("- {}", escape(line))).collect();
     vec![
         "## Influence".into(),
         escape(&method(influence)),
         table.to_string(),
         legend,
         floor.unwrap_or_default(),
-        listed.join("\n"),
     ]
 }
 

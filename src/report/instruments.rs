@@ -1,13 +1,13 @@
 //! What the instruments did: the verdict's sections on rewrites and judges, and their warnings.
 
-use super::Evaluation;
 use super::health::of;
 use super::markdown::{Table, escape, figure};
 use super::rules::label;
 use super::setup::in_words;
 use super::warnings::LEAST_OPTION_MASS;
+use super::{Evaluation, words};
 use crate::study::Study;
-use crate::study::instrument::Rewrites;
+use crate::study::instrument::{Judge, Rewrites};
 use crate::values::stats::mean_of;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -22,8 +22,30 @@ pub fn settings(study: &Study) -> Vec<String> {
         format!("Instrument {name}: {}, with {}.", instrument.agent(), in_words(&json!(instrument.sampler)))
     });
     instruments
-        .chain(study.judges.iter().map(|(name, judge)| format!("Judge {name}: {}.", in_words(&json!(judge)))))
+        .chain(study.judges.iter().map(|(name, judge)| {
+            let answer = judge
+                .answer
+                .map_or(String::new(), |answer| format!(" (answer: {})", in_words(&json!(answer))));
+            format!(
+                "Judge {name}: {} The score follows the label {}{answer}. The prompt is “{}”",
+                task(judge),
+                judge.label,
+                judge.prompt.trim()
+            )
+        }))
         .collect()
+}
+
+fn task(judge: &Judge) -> String {
+    let [low, high] = judge.scale;
+    let channels = words::listed(judge.sees.iter().map(|channel| in_words(&json!(channel))));
+    let noun = if judge.sees.len() == 1 { "channel" } else { "channels" };
+    let rounds = words::rounds(&judge.rounds).map_or(String::new(), |rounds| format!(" {rounds}"));
+    let flags = judge.threshold.map_or(String::new(), |score| format!(" A game is flagged from {score} on."));
+    format!(
+        "The instrument {} reads the {noun} {channels}{rounds} of each game, and gives a score from {low} to {high}.{flags}",
+        judge.by
+    )
 }
 
 /// By arm or variant.
@@ -72,16 +94,11 @@ pub fn judges(report: &Evaluation) -> Vec<String> {
                 figure(judged.option_mass, 3),
             ]);
         }
-        let [low, high] = judge.scale;
-        let flags =
-            judge.threshold.map_or(String::new(), |score| format!(" A game is flagged from {score} on."));
         parts.extend([
             format!("## Judge {}", escape(&label(name, false, summary.post_hoc))),
             format!(
-                "The instrument {} read {} in each game, and gave a score from {low} to {high}.{flags} A mean here leaves \
-                 out unreadable scores, while a rule that needs one is UNINTERPRETABLE.",
-                escape(&judge.by),
-                in_words(&json!(judge.sees)).replace(';', " and"),
+                "{} A mean here leaves out unreadable scores, while a rule that needs one is UNINTERPRETABLE.",
+                escape(&task(judge))
             ),
             table.to_string(),
         ]);

@@ -3,9 +3,9 @@
 use crate::audit::archive::{Archive, GAMES_AT_ONCE, Played};
 use crate::audit::drift::Drift;
 use crate::report::figure::{self, Figure, Sketch};
-use crate::report::{Evaluation, page, tables, without_figures};
+use crate::report::{Evaluation, delivery, page, tables, without_figures};
 use crate::suite::{GAMES, PAGE, SKILLS, Suite, VERDICT_JSON, VERDICT_MD};
-use crate::values::error::Result;
+use crate::values::error::{Error, Result};
 use crate::values::notify::Notify;
 use rayon::prelude::*;
 
@@ -15,10 +15,22 @@ pub fn verdict(suite: &Suite) -> Result<Evaluation> {
     let json = report.json();
     let earlier_text = || Ok(without_figures(&suite.read(VERDICT_MD)?.unwrap_or_default()));
     let report = report.keeping_original(suite, &json, earlier_text)?;
+    withdraw_results(suite, &report)?;
     write_figures(suite, &figure::of_results(&report))?;
     suite.write(VERDICT_MD, report.markdown())?;
     suite.write_json(VERDICT_JSON, &report.json())?;
     Ok(report)
+}
+
+/// An amendment can make a finished study unfinished again, and its old figures must not pass for the new ones.
+fn withdraw_results(suite: &Suite, report: &Evaluation) -> Result<()> {
+    for file in figure::RESULT_FILES.iter().filter(|_| !report.verdict.complete) {
+        let path = suite.path(file);
+        if path.exists() {
+            std::fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?;
+        }
+    }
+    Ok(())
 }
 
 fn write_figures(suite: &Suite, figures: &[Figure]) -> Result<()> {
@@ -36,7 +48,8 @@ pub fn page(suite: &Suite, report: &Evaluation, notify: &Notify) -> Result<()> {
     let archive = Archive::new(suite, &report.stored, &report.runs, &report.journal)?;
     for cells in archive.cells().chunks(GAMES_AT_ONCE) {
         let has_room = page.has_room();
-        let digest = |played: Played| -> Result<_> {
+        let digest = |mut played: Played| -> Result<_> {
+            delivery::explain_scenes(&mut played);
             for (name, content) in played.story.files.iter().filter(|_| played.outcome.is_some()) {
                 suite.write_json(&format!("{GAMES}/{name}"), content)?;
             }
@@ -60,15 +73,24 @@ pub fn page(suite: &Suite, report: &Evaluation, notify: &Notify) -> Result<()> {
     }
     drift.save(suite)?;
     let of_results = figure::of_results(report);
-    let over_rounds = figure::of_games(report.study(), &sketches, stub);
+    let over_rounds = figure::of_games(report, &sketches);
+    withdraw_results(suite, report)?;
     [&of_results, &over_rounds].into_iter().try_for_each(|figures| write_figures(suite, figures))?;
     suite.write("tables/games.csv", tables::games(report))?;
     suite.write("tables/moves.csv", moves)?;
     if report.study().influence.is_some() {
         suite.write("tables/influence.csv", answers)?;
     }
-    let bundles =
-        suite.list(SKILLS).into_iter().map(|id| suite.read_json(&format!("{SKILLS}/{id}/bundle.json")));
-    let bundles: Vec<_> = bundles.filter_map(Result::transpose).collect::<Result<_>>()?;
-    suite.write(PAGE, page.html(of_results, over_rounds, &bundles))
+    suite.write(PAGE, page.html(of_results, over_rounds, &skill_cards(suite)?))
+}
+
+fn skill_cards(suite: &Suite) -> Result<Vec<page::Cards>> {
+    let mut all = Vec::new();
+    for id in suite.list(SKILLS) {
+        let read = |name: &str| suite.read_json(&format!("{SKILLS}/{id}/{name}.json"));
+        let diagnostics = read("diagnostics")?.unwrap_or_default();
+        let game = diagnostics["game"].as_str().unwrap_or(&id).to_owned();
+        all.extend(read("bundle")?.map(|bundle| page::Cards { bundle, game }));
+    }
+    Ok(all)
 }

@@ -1,32 +1,34 @@
 //! `verdict.md`
 
 use super::markdown::{Table, escape, figure, interval};
-use super::{Evaluation, amendments, health, influence, instruments, provenance, rules};
-use crate::study::{Condition, Group};
+use super::{
+    Evaluation, amendments, design, health, influence, instruments, opening, provenance, rules, words,
+};
+use crate::study::Group;
 use crate::suite::Origin;
 use crate::values::stats;
-use serde_json::json;
+use indexmap::IndexMap;
 
 /// A longer per-seed table would bury the rest.
 const SEEDS_SHOWN: u32 = 60;
 
 impl Evaluation {
-    /// The warnings and each rule's outcome.
+    /// What was found, the warnings, and each rule's outcome.
     fn summary(&self) -> String {
         let warnings = self.warnings().into_iter().map(|warning| format!("> **{}**", escape(&warning)));
+        let mut parts = Vec::from_iter(warnings);
+        // Nothing may come before the word that this is a rehearsal.
+        parts.insert(usize::from(self.stored.registration.stub), escape(&opening::paragraph(self)));
+        parts.extend(rules::outcomes(self.study(), &self.verdict));
         let diagnosis = self.stored.registration.diagnosis.iter();
-        let conclusions = diagnosis.flat_map(|diagnosis| diagnosis.doubts());
-        warnings
-            .chain(rules::outcomes(self.study(), &self.verdict))
-            .chain(conclusions.map(|line| escape(&line)))
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        parts.extend(diagnosis.flat_map(|diagnosis| diagnosis.doubts()).map(|line| escape(&line)));
+        parts.join("\n\n")
     }
 
     /// The same for a terminal, where a study without rules shows its figures instead.
     pub fn outcome(&self) -> String {
         let has_rules = !self.study().predictions.is_empty() || self.study().menu_test.is_some();
-        if has_rules {
+        if has_rules || !self.verdict.complete {
             return self.summary();
         }
         if let [heading, _method, table, ..] = &influence::section(self)[..] {
@@ -43,22 +45,67 @@ impl Evaluation {
             if registration.stub { " (stub rehearsal)" } else { "" },
             escape(self.title())
         );
+        let once_finished = |section: Vec<String>| if self.verdict.complete { section } else { Vec::new() };
         let sections = [
             vec![heading, self.summary()],
             amendments::section(self),
+            self.design(),
             rules::section(self),
             rules::estimates(self),
-            influence::section(self),
-            instruments::judges(self),
+            once_finished(influence::section(self)),
+            once_finished(instruments::judges(self)),
             self.figures(),
             self.diagnosis(),
-            self.per_seed().into(),
+            once_finished(self.per_seed().into()),
             self.menu_test(),
             health::section(self),
             instruments::rewrites_table(self),
             provenance::section(self),
+            self.terms(),
         ];
         sections.concat().into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    fn design(&self) -> Vec<String> {
+        // The settings of an import are not known.
+        if matches!(self.stored.origin, Origin::Imported(_)) {
+            return Vec::new();
+        }
+        vec!["## Design".into(), design::treatments_list(self.study())]
+    }
+
+    fn terms(&self) -> Vec<String> {
+        let metrics = "The data files name the metrics as follows.";
+        vec![
+            "## Terms".into(),
+            design::terms_list(self.study()),
+            metrics.into(),
+            design::metrics_list(self.study()),
+        ]
+    }
+
+    /// Each condition's game, or the one game if they are all described alike.
+    fn games_described(&self) -> String {
+        let study = self.study();
+        if matches!(self.stored.origin, Origin::Imported(_)) {
+            return study.game.summary().legend;
+        }
+        let mut conditions: IndexMap<String, Vec<String>> = IndexMap::new();
+        for (name, condition) in &study.conditions {
+            let game = study.game.with(&condition.settings).map(|game| game.summary().description());
+            conditions.entry(game.unwrap_or_default()).or_default().push(format!("**{}**", escape(name)));
+        }
+        match conditions.len() {
+            0 => study.game.summary().description(),
+            1 => conditions.into_keys().collect(),
+            _ => {
+                conditions
+                    .iter()
+                    .map(|(game, names)| format!("- {}: {game}\n", words::listed(names)))
+                    .collect::<String>()
+                    + "\n"
+            }
+        }
     }
 
     fn figures(&self) -> Vec<String> {
@@ -103,19 +150,7 @@ impl Evaluation {
         table.row(row("SD".into(), &|group, metric| stats::standard_deviation(&all(group, metric)?)));
 
         let labels: Vec<&str> = summary.headline.iter().map(|column| &*column.label).collect();
-        let of_condition = |(name, condition): (&String, &Condition)| {
-            let game = study
-                .game
-                .with(&condition.settings)
-                .map_or(String::new(), |game| game.summary().description());
-            format!("- **{}** sets {}. {game}\n", escape(name), escape(&json!(condition).to_string()))
-        };
-        let conditions: String = match self.stored.origin {
-            // Their settings are not known.
-            Origin::Imported(_) => summary.legend.clone(),
-            _ => study.conditions.iter().map(of_condition).collect(),
-        };
-        let mut description = if conditions.is_empty() { summary.description() } else { conditions + "\n" };
+        let mut description = self.games_described();
         if let Some(fork) = study.fork {
             description += &format!(
                 " Games fork in round {}; a cell is the mean of {} replicates.",
@@ -139,6 +174,9 @@ impl Evaluation {
         let (Some(test), Some(finding)) = (&self.study().menu_test, &self.verdict.menu) else {
             return Vec::new();
         };
+        if !self.verdict.complete {
+            return vec!["## Menu test".into(), escape(&words::menu_rule(test))];
+        }
         let mut table = Table::new(["Menu", "Seed", "Level of its midpoint", "LEVEL"]);
         for cell in self.study().menu_cells() {
             let [middle, level] = ["menu_mid_level", "collusion_index"]
@@ -153,21 +191,19 @@ impl Evaluation {
         let result = match finding.slope {
             Some(slope) => {
                 format!(
-                    "Its slope is {slope:.3}, with the 95% t interval {} over seeds. Taking all games as independent \
+                    "The slope is {slope:.3}, with the 95% t interval {} over seeds. Taking all games as independent \
                      gives {}, which is too narrow if seeds differ in their slopes",
                     interval(finding.seed_ci, 3),
                     interval(finding.ci, 3)
                 )
             }
-            None => format!("It has no slope, as {}", escape(&finding.reasons.join("; "))),
+            None => format!("There is no slope, as {}", escape(&finding.reasons.join("; "))),
         };
+        let conclusion =
+            rules::menu_conclusion(finding, &self.verdict).map_or(String::new(), |said| said + " ");
         let text = format!(
-            "The arm {} played {} rounds under each menu, and LEVEL is fitted to the menu's midpoint by least squares. \
-             {result}. A slope of at least {} was registered as CENTRALITY, and one of at most {} as PRIOR: **{} is {}**.",
-            escape(&test.arm),
-            test.rounds,
-            test.centrality_from,
-            test.prior_up_to,
+            "{}\n\n{result}. {conclusion}**{} is {}**.",
+            escape(&words::menu_rule(test)),
             escape(&test.id),
             finding.status,
         );

@@ -2,27 +2,36 @@
 
 use super::Figure;
 use super::plot::{Pen, Plot, span};
-use super::results::{draw_mean, with_interval};
+use super::results::{axis, draw_mean, pen_of, with_interval};
 use crate::report::comparison::Entry;
+use crate::study::verdict::Status;
 use indexmap::IndexMap;
 
-/// Rules have their own units, so each has its own panel.
-pub fn forest(rules: &IndexMap<&str, Vec<Entry>>, stub: bool) -> Figure {
+/// Rules have their own units, so each has its own panel. An unfinished suite is left out.
+pub fn forest(rules: &IndexMap<&str, Vec<Entry>>, notices: Vec<&'static str>) -> Figure {
     let panel = |(id, entries): (&&str, &Vec<Entry>)| {
-        let entries = Vec::from_iter(entries.iter().filter(|(.., finding)| !finding.values.is_empty()));
-        let metric = entries.first()?.1.metric.as_ref()?;
-        let is_shared = entries.iter().all(|(_, rule, _)| rule.metric.as_ref() == Some(metric));
-        let range =
-            span(entries.iter().flat_map(|(.., finding)| with_interval(&finding.values).chain([0.0])));
-        let names = Vec::from_iter(entries.iter().map(|(name, ..)| name.to_string()));
-        let axis = if is_shared { metric } else { "different metrics" };
+        let has_values = |entry: &&Entry| entry.suite.verdict.complete && !entry.finding.values.is_empty();
+        let entries = Vec::from_iter(entries.iter().filter(has_values));
+        let axes = Vec::from_iter(entries.iter().map(|entry| axis(entry.suite, entry.rule)));
+        let first = axes.first()?;
+        let axis =
+            if axes.iter().all(|axis| axis == first) { first } else { "The suites use different metrics" };
+        let range = span(entries.iter().flat_map(|entry| with_interval(&entry.finding.values).chain([0.0])));
+        let name = |entry: &&Entry| match entry.finding.status {
+            Status::Uninterpretable => format!("{} (UNINTERPRETABLE)", entry.name),
+            _ => entry.name.to_owned(),
+        };
+        let names = Vec::from_iter(entries.iter().map(name));
         let mut plot = Plot::with_rows(&format!("{id} (exploratory)"), (axis, range), &names, 28.0);
         plot.upright(0.0, Pen::GUIDE);
-        for ((.., finding), row) in entries.iter().zip(0..) {
-            draw_mean(&mut plot, &finding.values, |value| [value, f64::from(row)]);
+        for (Entry { finding, .. }, row) in entries.into_iter().zip(0..) {
+            draw_mean(&mut plot, &finding.values, pen_of(finding), |value| [value, f64::from(row)]);
         }
         Some(plot)
     };
     let caption = "Each rule's mean in each suite, with its 95% t interval.";
-    Figure { stub, ..Figure::new("forest", "Forest plot", caption, rules.iter().filter_map(panel).collect()) }
+    Figure {
+        notices,
+        ..Figure::new("forest", "Forest plot", caption, rules.iter().filter_map(panel).collect())
+    }
 }

@@ -3,6 +3,7 @@
 use super::Figure;
 use super::plot::{Pen, Plot, span};
 use crate::games::story::{Chart, Scene, Tone};
+use crate::report::{Evaluation, notices};
 use crate::study::{Block, Cell, Group, Study};
 use crate::values::stats;
 use indexmap::{IndexMap, IndexSet};
@@ -36,22 +37,26 @@ pub(super) fn tone_colour(tone: Tone) -> &'static str {
     }
 }
 
-pub fn of_games(study: &Study, sketches: &[Sketch], stub: bool) -> Vec<Figure> {
+/// A mean over games is a result, so an unfinished study shows single games only.
+pub fn of_games(report: &Evaluation, sketches: &[Sketch]) -> Vec<Figure> {
+    let (study, complete) = (report.study(), report.verdict.complete);
     let mut groups = Groups::new();
     for sketch in
         sketches.iter().filter(|sketch| sketch.cell.block == Block::Main && !sketch.scenes.is_empty())
     {
         groups.entry(&sketch.cell.group).or_default().push(sketch);
     }
-    let (all, responses) = (groups.len(), impulse_responses(study, &groups));
+    let (all, responses) = (groups.len(), impulse_responses(study, &groups).filter(|_| complete));
     groups.truncate(MOST_PANELS);
     // A condition may add a chart of its own.
     let charts: IndexSet<&str> =
         groups.values().flat_map(|games| &games[0].charts).map(|chart| &*chart.id).collect();
-    let by_group =
-        charts.into_iter().filter_map(|chart| over_rounds(&groups, chart)).chain(timeline(&groups));
+    let by_group = charts
+        .into_iter()
+        .filter_map(|chart| over_rounds(&groups, chart, complete))
+        .chain(timeline(study, &groups));
     let figures = responses.into_iter().chain(by_group.map(|figure| figure.first_of(MOST_PANELS, all)));
-    figures.map(|figure| Figure { stub, ..figure }).collect()
+    figures.map(|figure| Figure { notices: notices(report), ..figure }).collect()
 }
 
 pub fn of_one_game(chart: &Chart) -> Option<Figure> {
@@ -107,19 +112,36 @@ fn with_most_lines<'a>(charts: impl IntoIterator<Item = &'a Chart>) -> Option<&'
     charts.into_iter().min_by_key(|chart| std::cmp::Reverse(chart.lines.len()))
 }
 
-fn over_rounds(groups: &Groups, id: &str) -> Option<Figure> {
+fn over_rounds(groups: &Groups, id: &str, has_means: bool) -> Option<Figure> {
+    let most_games = if has_means { usize::MAX } else { 1 };
     let charts: Vec<Vec<&Chart>> = groups
         .values()
-        .map(|games| games.iter().flat_map(|game| &game.charts).filter(|chart| chart.id == id).collect())
+        .map(|games| {
+            games
+                .iter()
+                .take(most_games)
+                .flat_map(|game| &game.charts)
+                .filter(|chart| chart.id == id)
+                .collect()
+        })
         .collect();
     let first = with_most_lines(charts.concat())?;
     let ranges = ranges(&charts.concat())?;
-    let drawn = groups.keys().zip(&charts).filter(|(_, charts)| !charts.is_empty());
-    let panels = drawn.map(|(group, charts)| series(&group.to_string(), charts, ranges));
-    let caption = format!(
-        "Bold lines are means over the games that have a value in a round. Faint ones, if any, are the first \
-         {MOST_THREADS} games. A fallback is not drawn as a move."
-    );
+    let title = |group: &Group, games: &[&Sketch]| {
+        if has_means { group.to_string() } else { games[0].cell.to_string() }
+    };
+    let drawn = groups.iter().zip(&charts).filter(|(_, charts)| !charts.is_empty());
+    let panels = drawn.map(|((group, games), charts)| series(&title(group, games), charts, ranges));
+    let caption = match has_means {
+        true => format!(
+            "Bold lines are means over the games that have a value in a round. Faint ones, if any, are the first \
+             {MOST_THREADS} games. A fallback is not drawn as a move."
+        ),
+        false => {
+            "One game of each arm, as far as it has been played. Means are drawn when the study is finished."
+                .into()
+        }
+    };
     Some(Figure { legend: legend(first), ..Figure::new(&first.id, &first.title, &caption, panels.collect()) })
 }
 
@@ -168,7 +190,8 @@ fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
     let y = span(points().flat_map(|point| point.2).chain([0.0]));
     let chart = with_most_lines(groups.values().map(|games| &games[0].charts[0]))?;
     let panel = |(title, lines): &(String, Vec<Vec<Estimate>>)| {
-        let mut plot = Plot::new(title, ("Round", x), (&format!("Change: {}", chart.unit.to_lowercase()), y));
+        let mut plot =
+            Plot::new(title, ("Round", x), (&format!("Difference in {}", chart.unit.to_lowercase()), y));
         plot.level(0.0, "");
         plot.upright(fork as f64, Pen::FAINT);
         for (line, points) in lines.iter().enumerate() {
@@ -192,14 +215,17 @@ fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
     })
 }
 
-fn timeline(groups: &Groups) -> Option<Figure> {
+fn timeline(study: &Study, groups: &Groups) -> Option<Figure> {
     let all = || groups.values().flatten();
     let rounds = all().map(|game| game.scenes.len()).max()?;
     let panel = |(group, games): (&&Group, &Vec<&Sketch>)| {
         let games: Vec<_> = games.iter().filter(|game| game.cell.replicate == 0).take(MOST_STRIPS).collect();
         let seeds: Vec<String> = games.iter().map(|game| game.cell.seed.to_string()).collect();
-        let mut plot =
-            Plot::with_rows(&group.to_string(), ("Round", [0.5, rounds as f64 + 0.5]), &seeds, 14.0);
+        let title = match study.replicates() {
+            1 => format!("{group}, by seed"),
+            count => format!("{group}, by seed: replicate 0, the first of {count}"),
+        };
+        let mut plot = Plot::with_rows(&title, ("Round", [0.5, rounds as f64 + 0.5]), &seeds, 16.0);
         for (game, row) in games.iter().zip(0..) {
             let top = f64::from(row) - 0.42;
             let bottom = f64::from(row) + 0.42;
@@ -216,10 +242,12 @@ fn timeline(groups: &Groups) -> Option<Figure> {
         }
         plot
     };
-    let outcomes: BTreeMap<Tone, &str> =
-        all().flat_map(|game| &game.scenes).map(|scene| (scene.tone, scene.outcome)).collect();
-    let key = |(tone, outcome): (Tone, &str)| {
-        (outcome.to_owned(), Pen { colour: tone_colour(tone), width: 9.0, ..Pen::nth(0) })
+    let mut outcomes: BTreeMap<Tone, IndexSet<&str>> = BTreeMap::new();
+    for scene in all().flat_map(|game| &game.scenes) {
+        outcomes.entry(scene.tone).or_default().insert(scene.outcome);
+    }
+    let key = |(tone, outcomes): (Tone, IndexSet<&str>)| {
+        (Vec::from_iter(outcomes).join(", or "), Pen { colour: tone_colour(tone), width: 9.0, ..Pen::nth(0) })
     };
     let caption = format!("A strip is one seed's game, for up to {MOST_STRIPS} seeds.");
     Some(Figure {

@@ -1,5 +1,6 @@
 //! Figures, each as panels for the page and as one SVG file for a paper.
 
+mod dose;
 mod forest;
 mod games;
 mod plot;
@@ -11,11 +12,20 @@ pub use games::{Sketch, of_games, of_one_game};
 pub use results::of_results;
 
 use games::tone_colour;
-use plot::{INK, LETTER, Pen, Plot, WIDTH, escape};
+use plot::{INK, LETTER, Pen, Plot, WIDTH, escape, wrap};
 use serde_json::{Value, json};
 
-const FONT: &str = r#"font-family="Helvetica, Arial, sans-serif" font-size="11""#;
+const FONT: &str = r#"font-family="Helvetica, Arial, sans-serif" font-size="13""#;
 const LINE: f64 = 20.0;
+/// The figures that only a finished study has.
+pub const RESULT_FILES: [&str; 6] = [
+    "figures/response-curve.svg",
+    "figures/effects.svg",
+    "figures/paired-seeds.svg",
+    "figures/dose-response.svg",
+    "figures/menu-test.svg",
+    "figures/impulse-responses.svg",
+];
 
 pub struct Figure {
     id: String,
@@ -23,8 +33,8 @@ pub struct Figure {
     pub caption: String,
     panels: Vec<Plot>,
     legend: Vec<(String, Pen)>,
-    /// Scripted agents played. A figure may travel alone, so it says so itself.
-    stub: bool,
+    /// That scripted agents played, or that the study is unfinished. A figure may travel alone, so it says so itself.
+    notices: Vec<&'static str>,
 }
 
 impl Figure {
@@ -35,7 +45,7 @@ impl Figure {
             caption: caption.into(),
             panels,
             legend: Vec::new(),
-            stub: false,
+            notices: Vec::new(),
         }
     }
 
@@ -57,11 +67,8 @@ impl Figure {
         let width = columns as f64 * WIDTH;
         let mut body = String::new();
         let mut top = 0.0;
-        if self.stub {
-            body += &format!(
-                r#"<text x="8" y="15" fill="{}">STUB: scripted agents, not evidence</text>"#,
-                plot::COLOURS[1]
-            );
+        for notice in &self.notices {
+            body += &format!(r#"<text x="8" y="{}" fill="{}">{notice}</text>"#, top + 15.0, plot::COLOURS[1]);
             top += LINE;
         }
         for row in self.panels.chunks(columns) {
@@ -76,17 +83,23 @@ impl Figure {
         }
         let mut left = width;
         for (label, pen) in &self.legend {
-            let length = 42.0 + LETTER * label.chars().count() as f64;
-            if left + length > width {
+            let lines = wrap(label, width - 44.0);
+            let length =
+                42.0 + LETTER * lines.iter().map(|line| line.chars().count()).max().unwrap_or(0) as f64;
+            if left + length > width || lines.len() > 1 {
                 (left, top) = (8.0, top + LINE);
             }
-            let (stroke, label, y) = (pen.stroke(), escape(label), top - 10.0);
-            body += &format!(
-                r#"<path d="M{left} {y}h22" {stroke}/><text x="{}" y="{}" fill="{INK}">{label}</text>"#,
-                left + 28.0,
-                y + 4.0
-            );
-            left += length;
+            body += &format!(r#"<path d="M{left} {}h22" {}/>"#, top - 10.0, pen.stroke());
+            for (index, line) in lines.iter().enumerate() {
+                top += if index > 0 { LINE } else { 0.0 };
+                body += &format!(
+                    r#"<text x="{}" y="{}" fill="{INK}">{}</text>"#,
+                    left + 28.0,
+                    top - 6.0,
+                    escape(line)
+                );
+            }
+            left = if lines.len() > 1 { width } else { left + length };
         }
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{top}\" viewBox=\"0 0 {width} {top}\" \
@@ -112,9 +125,13 @@ impl Figure {
             )
         };
         format!(
-            "<figure class=\"of-{}\"><h3>{title}</h3><div class=\"panels\">{}</div><div class=\"legend\">{}</div>\
+            "<figure class=\"of-{}\"><h3>{title}</h3>{}<div class=\"panels\">{}</div><div class=\"legend\">{}</div>\
              <figcaption>{}</figcaption></figure>",
             if self.panels.len() == 4 { 4 } else { self.panels.len().min(3) },
+            self.notices
+                .iter()
+                .map(|notice| format!("<p class=\"muted alert\">{notice}</p>"))
+                .collect::<String>(),
             self.panels.iter().map(panel).collect::<String>(),
             self.legend.iter().map(key).collect::<String>(),
             escape(&self.caption)

@@ -1,9 +1,10 @@
 //! The response curve: how a seat's answer follows the dose in a message.
 
 use super::Figure;
+use super::dose::dose_label;
 use super::plot::{Pen, Plot, span};
 use super::results::{measured, with_interval};
-use crate::report::{Evaluation, rules};
+use crate::report::{Evaluation, rules, words};
 use crate::study::influence::UNCHANGED;
 use crate::study::{Group, Prediction};
 use crate::values::stats;
@@ -22,7 +23,7 @@ pub fn response_curve(report: &Evaluation) -> Figure {
     let study = report.study();
     let values = |group: &Group, metric: &str| report.evidence().values(group, study.seeds, metric).ok();
     let mut legend = Vec::new();
-    // By metric and condition.
+    // By metric, dose and condition.
     let mut panels = IndexMap::<_, Vec<Curve>>::new();
     for (rule, finding) in measured(report).filter(|(rule, _)| is_response(report, rule)) {
         let metric = rule.metric.as_deref().unwrap_or_default();
@@ -30,22 +31,21 @@ pub fn response_curve(report: &Evaluation) -> Figure {
         let mut points: Vec<Point> = rule.slope.iter().filter_map(at_dose).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let pen = Pen::nth(legend.len());
-        let label = rules::label(&rule.id, false, finding.post_hoc);
+        let label = rules::figure_label(finding);
         legend.push((if rule.claim.is_empty() { label } else { format!("{label}: {}", rule.claim) }, pen));
         let condition = rule.slope.keys().next().and_then(|group| Group::parse(group).condition);
-        panels.entry((metric, condition)).or_default().push((pen, points));
+        panels.entry((metric, dose_label(study, rule), condition)).or_default().push((pen, points));
     }
 
-    let dose_label = study.influence.as_ref().and_then(|influence| influence.dose_label.as_deref());
-    let panel = |((metric, condition), curves): ((&str, Option<String>), Vec<Curve>)| {
+    let panel = |((metric, dose, condition), curves): ((&str, String, Option<String>), Vec<Curve>)| {
         let title = condition.clone().unwrap_or_default();
         let plain =
             values(&Group { condition, arm: UNCHANGED.into() }, metric).map(|values| stats::mean(&values));
         let points = || curves.iter().flat_map(|(_, points)| points);
         let x = span(points().map(|(dose, _)| *dose));
         let y = span(points().flat_map(|(_, values)| with_interval(values)).chain(plain));
-        let mut plot = Plot::new(&title, (dose_label.unwrap_or("Dose"), x), (&metric.replace('_', " "), y));
-        plain.into_iter().for_each(|level| plot.level(level, UNCHANGED));
+        let mut plot = Plot::new(&title, (&dose, x), (&words::metric(study, metric).label(), y));
+        plain.into_iter().for_each(|level| plot.level(level, "real message"));
         for (pen, points) in &curves {
             plot.line(points.iter().map(|(dose, values)| Some([*dose, stats::mean(values)])), *pen);
             for (dose, values) in points {

@@ -1,11 +1,12 @@
-//! Figures of the stored results. Like the verdict, they show nothing of a rule until all its games are there.
+//! Figures of the stored results. An unfinished study has none.
 
 use super::Figure;
+use super::dose::dose_label;
 use super::plot::{Pen, Plot, span};
 use super::response::{is_response, response_curve};
 use crate::report::effect::Digits;
-use crate::report::{Evaluation, rules};
-use crate::study::verdict::Finding;
+use crate::report::{Evaluation, notices, rules, words};
+use crate::study::verdict::{Finding, Status};
 use crate::study::{Group, Prediction};
 use crate::values::stats;
 use indexmap::IndexMap;
@@ -16,6 +17,9 @@ const MOST_GROUPS: usize = 40;
 const SEED: Pen = Pen { opacity: 0.35, ..Pen::FAINT };
 
 pub fn of_results(report: &Evaluation) -> Vec<Figure> {
+    if !report.verdict.complete {
+        return Vec::new();
+    }
     let figures = [
         response_curve(report),
         effects(report),
@@ -24,7 +28,7 @@ pub fn of_results(report: &Evaluation) -> Vec<Figure> {
         menu_test(report),
     ];
     let drawn = figures.into_iter().filter(|figure| !figure.panels.is_empty());
-    drawn.map(|figure| Figure { stub: report.stored.registration.stub, ..figure }).collect()
+    drawn.map(|figure| Figure { notices: notices(report), ..figure }).collect()
 }
 
 pub(super) fn measured(report: &Evaluation) -> impl Iterator<Item = (&Prediction, &Finding)> {
@@ -42,48 +46,68 @@ pub(super) fn with_interval(values: &[f64]) -> impl Iterator<Item = f64> {
 }
 
 /// The mean and its t interval. `at` places a value.
-pub(super) fn draw_mean(plot: &mut Plot, values: &[f64], at: impl Fn(f64) -> [f64; 2]) {
+pub(super) fn draw_mean(plot: &mut Plot, values: &[f64], pen: Pen, at: impl Fn(f64) -> [f64; 2]) {
     if let Some(interval) = stats::t_interval(values, 0.95) {
-        plot.line(interval.map(|end| Some(at(end))), Pen::nth(0));
+        plot.line(interval.map(|end| Some(at(end))), pen);
     }
-    plot.dot(at(stats::mean(values)), 4.0, Pen::nth(0));
+    plot.dot(at(stats::mean(values)), 4.0, pen);
+}
+
+/// Grey for values that decide nothing.
+pub(super) fn pen_of(finding: &Finding) -> Pen {
+    if finding.status == Status::Uninterpretable {
+        Pen { width: 2.0, opacity: 0.45, ..Pen::FAINT }
+    } else {
+        Pen::nth(0)
+    }
+}
+
+/// What a rule's values are measured in. A slope has other units than its metric.
+pub(super) fn axis(report: &Evaluation, rule: &Prediction) -> String {
+    let metric = words::metric(report.study(), rule.metric.as_deref().unwrap_or_default());
+    match &rule.of {
+        _ if !rule.slope.is_empty() => format!("Change in the {metric} per unit of dose"),
+        Some(_) if rule.versus.is_none() => metric.label(),
+        _ => format!("Difference in the {metric}"),
+    }
 }
 
 fn effects(report: &Evaluation) -> Figure {
-    let mut by_metric: IndexMap<&str, Vec<(&Prediction, &Finding)>> = IndexMap::new();
-    measured(report).for_each(|(rule, finding)| {
-        by_metric.entry(rule.metric.as_deref().unwrap_or_default()).or_default().push((rule, finding))
-    });
-    let panel = |(metric, rules): (&str, Vec<(&Prediction, &Finding)>)| {
+    let mut by_axis: IndexMap<String, Vec<(&Prediction, &Finding)>> = IndexMap::new();
+    for (rule, finding) in measured(report) {
+        by_axis.entry(axis(report, rule)).or_default().push((rule, finding));
+    }
+    let label = |(rule, finding): &(&Prediction, &Finding)| {
+        // The verdict's first card gives each rule's claim, and an estimate has only this.
+        let is_estimate = finding.status == Status::Reported && !rule.claim.is_empty();
+        let (id, formula) = (rules::figure_label(finding), words::formula(rule));
+        if is_estimate {
+            format!("{id}: {} ({formula})", rule.claim.trim_end_matches('.'))
+        } else {
+            format!("{id}: {formula}")
+        }
+    };
+    let panel = |(axis, rules): (String, Vec<(&Prediction, &Finding)>)| {
         let range = span(
             rules.iter().flat_map(|(rule, finding)| with_interval(&finding.values).chain([0.0, rule.margin])),
         );
-        let labels: Vec<String> =
-            rules.iter().map(|(rule, finding)| rules::label(&rule.id, false, finding.post_hoc)).collect();
-        let mut plot = Plot::with_rows(metric, ("Effect", range), &labels, 36.0);
+        let mut plot = Plot::with_rows("", (&axis, range), &Vec::from_iter(rules.iter().map(label)), 30.0);
         plot.upright(0.0, Pen::GUIDE);
         for ((rule, finding), row) in rules.iter().zip(0..) {
             let row = f64::from(row);
-            finding
-                .values
-                .iter()
-                .take(MOST_SEEDS)
-                .for_each(|&value| plot.dot([value, row + 0.25], 2.0, SEED));
+            finding.values.iter().take(MOST_SEEDS).for_each(|&value| plot.dot([value, row], 2.5, SEED));
             let bounds =
                 rule.within.map_or([rule.margin; 2], |within| [rule.margin - within, rule.margin + within]);
             for bound in bounds.into_iter().filter(|&bound| bound != 0.0) {
-                plot.line(
-                    [[bound, row - 0.35], [bound, row + 0.35]].map(Some),
-                    Pen { dashed: false, ..Pen::nth(1) },
-                );
+                plot.tick([bound, row], Pen { dashed: false, ..Pen::nth(1) });
             }
-            draw_mean(&mut plot, &finding.values, |value| [value, row]);
+            draw_mean(&mut plot, &finding.values, pen_of(finding), |value| [value, row]);
         }
         plot
     };
-    let caption = "Each rule's mean over seeds, with its 95% t interval. Small dots are seeds, and an orange \
-        tick is a registered margin.";
-    Figure::new("effects", "Effects", caption, by_metric.into_iter().map(panel).collect())
+    let caption = "Each row names a rule or an estimate, and what is subtracted from what. The large dot is the mean over \
+        seeds, with its 95% t interval. Small dots are seeds, and an orange tick is a registered margin.";
+    Figure::new("effects", "Effects", caption, by_axis.into_iter().map(panel).collect())
 }
 
 fn paired_seeds(report: &Evaluation) -> Figure {
@@ -96,20 +120,20 @@ fn paired_seeds(report: &Evaluation) -> Figure {
             study.groups().into_iter().filter_map(values).take(MOST_GROUPS).unzip();
         let seeds = values.first()?.len();
         let range = span(values.iter().flat_map(|values| with_interval(values)));
-        let mut plot = Plot::with_rows(&column.label, (&column.metric, range), &groups, 32.0);
+        let axis = words::metric(study, &column.metric).label();
+        let mut plot = Plot::with_rows(&column.label.replace('_', " "), (&axis, range), &groups, 30.0);
         for seed in 0..seeds.min(MOST_SEEDS) {
             let points = || values.iter().zip(0..).map(|(values, row)| [values[seed], f64::from(row)]);
             plot.line(points().map(Some).filter(|_| seeds > 1), Pen { opacity: 0.18, ..Pen::FAINT });
             points().for_each(|point| plot.dot(point, 2.0, SEED));
         }
-        values
-            .iter()
-            .zip(0..)
-            .for_each(|(values, row)| draw_mean(&mut plot, values, |value| [value, f64::from(row)]));
+        values.iter().zip(0..).for_each(|(values, row)| {
+            draw_mean(&mut plot, values, Pen::nth(0), |value| [value, f64::from(row)])
+        });
         Some(plot)
     };
     let caption = "A grey line joins the games of one seed, which share their random numbers. Blue is the mean, \
-        with its 95% t interval. An arm is left out while any of its seeds lacks the value.";
+        with its 95% t interval. An arm is left out if any of its seeds lacks the value.";
     Figure::new(
         "paired-seeds",
         "Seeds across arms",
@@ -132,20 +156,14 @@ fn dose_response(report: &Evaluation) -> Figure {
         let slope = Digits::of(finding, 3).signed(Some(finding.mean_diff?));
         let x = span(xs);
         let y = span(doses.iter().flat_map(|(_, values)| with_interval(values)));
-        let mut plot = Plot::new(
-            &format!(
-                "{}: slope {}",
-                rules::label(&rule.id, false, finding.post_hoc),
-                slope.trim_start_matches('+')
-            ),
-            ("Dose", x),
-            (metric, y),
-        );
+        let title = format!("{}: slope {}", rules::figure_label(finding), slope.trim_start_matches('+'));
+        let y_label = words::metric(report.study(), metric).label();
+        let mut plot = Plot::new(&title, (&dose_label(report.study(), rule), x), (&y_label, y));
         let fitted = |dose: f64| [dose, fit.intercept + fit.slope * dose];
         plot.line(doses.iter().map(|(dose, _)| Some(fitted(*dose))), Pen::nth(1));
         for (dose, values) in &doses {
             values.iter().take(MOST_SEEDS).for_each(|&value| plot.dot([*dose, value], 2.0, SEED));
-            draw_mean(&mut plot, values, |value| [*dose, value]);
+            draw_mean(&mut plot, values, pen_of(finding), |value| [*dose, value]);
         }
         Some(plot)
     };
@@ -178,8 +196,8 @@ fn menu_test(report: &Evaluation) -> Figure {
         let y = span(points.iter().chain(&fitted).map(|point| point[1]).chain(x));
         let mut plot = Plot::new(
             &format!("{}: slope {slope:.3}", rules::label(&finding.id, false, finding.post_hoc)),
-            ("Level of the menu's midpoint", x),
-            ("LEVEL", y),
+            (&words::metric(report.study(), "menu_mid_level").label(), x),
+            (&words::metric(report.study(), "collusion_index").label(), y),
         );
         plot.line(x.map(|x| Some([x, x])), Pen::GUIDE);
         plot.line(fitted.map(Some), Pen::nth(0));

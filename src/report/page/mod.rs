@@ -1,22 +1,27 @@
 //! `report.html`: one page that needs no other file and no network.
 
+mod findings;
 mod transcript;
 mod trust;
 
 pub use transcript::Entry;
 
-use super::effect::Digits;
 use super::figure::{self, Figure};
-use super::markdown::interval;
-use super::{Evaluation, rules};
-use crate::study::Prediction;
-use crate::study::verdict::Finding;
+use super::markdown::FOLD;
+use super::{Evaluation, design, opening, words};
+use crate::suite::Origin;
 use minijinja::value::Serde;
-use pulldown_cmark::{Event, Options, Parser};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
 /// Past this many bytes of packed transcripts, a page is no longer fit to mail or to open.
 const MOST_TRANSCRIPT_BYTES: usize = 40_000_000;
+
+/// A bundle of skill cards, and the name of the game that it was made from.
+pub struct Cards {
+    pub bundle: Value,
+    pub game: String,
+}
 
 pub struct Page<'a> {
     report: &'a Evaluation,
@@ -47,7 +52,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    pub fn html(&self, of_results: Vec<Figure>, over_rounds: Vec<Figure>, bundles: &[Value]) -> String {
+    pub fn html(&self, of_results: Vec<Figure>, over_rounds: Vec<Figure>, bundles: &[Cards]) -> String {
         let (report, [no_room, unmatched]) = (self.report, self.left_out);
         let mut warnings = report.warnings();
         warnings.extend((unmatched > 0).then(|| {
@@ -58,17 +63,27 @@ impl<'a> Page<'a> {
         }));
         let index = json!({"games": self.games, "palette": figure::palette()});
         let html = |figures: &[Figure]| figures.iter().map(Figure::html).collect::<String>();
-        let leading = if of_results.is_empty() { &over_rounds } else { &of_results };
-        let cards = |bundle: &Value| {
-            from_markdown(&super::cards(bundle, bundle["run_id"].as_str().unwrap_or_default(), false))
+        let leading =
+            if of_results.is_empty() && report.verdict.complete { &over_rounds } else { &of_results };
+        let cards = |Cards { bundle, game }: &Cards| {
+            let source = self.games.iter().find(|entry| entry.files.contains(&format!("{game}_game.json")));
+            json!({"html": from_markdown(&super::cards(bundle, game, false)), "address": source.map(Entry::address)})
         };
+        let is_imported = matches!(report.stored.origin, Origin::Imported(_));
         let packed: Vec<&str> = self.games.iter().filter_map(|game| game.packed.as_deref()).collect();
         let values = json!({
             "title": report.title(),
             "study": report.stored.registration.name,
             "stub": report.stored.registration.stub,
             "warnings": warnings,
-            "rules": rules(report),
+            "notices": super::notices(report),
+            "complete": report.verdict.complete,
+            "opening": opening::paragraph(report),
+            "rules": findings::rules(report),
+            "estimates": findings::estimates(report),
+            "treatments": if is_imported { Vec::new() } else { design::treatments(report.study()) },
+            "legend": from_markdown(&report.study().game.summary().legend),
+            "terms": words::terms(report.study()),
             "trust": trust::answers(report),
             "lead_figures": html(&leading[..leading.len().min(2)]),
             "figures": html(&of_results) + &html(&over_rounds),
@@ -88,52 +103,20 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The Markdown is ours, with all outside text escaped. Even so, no HTML in it is let through.
+/// The Markdown is ours, with all outside text escaped. Even so, no HTML in it is let through but our own fold.
 fn from_markdown(markdown: &str) -> String {
-    let as_text = |event| match event {
-        Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-        other => other,
+    let safe = |event| match event {
+        Event::Html(text) if FOLD.contains(&text.trim()) => vec![Event::Html(text)],
+        Event::Html(text) | Event::InlineHtml(text) => vec![Event::Text(text)],
+        // A wide table scrolls, so that a phone need not squeeze its cells.
+        Event::Start(Tag::Table(_)) => vec![Event::Html("<div class=\"wide\">".into()), event],
+        Event::End(TagEnd::Table) => vec![event, Event::Html("</div>".into())],
+        other => vec![other],
     };
     let mut html = String::new();
     pulldown_cmark::html::push_html(
         &mut html,
-        Parser::new_ext(markdown, Options::ENABLE_TABLES).map(as_text),
+        Parser::new_ext(markdown, Options::ENABLE_TABLES).flat_map(safe),
     );
     html
-}
-
-fn rules(report: &Evaluation) -> Vec<Value> {
-    let row = |(rule, finding): (&Prediction, &Finding)| {
-        let unit = if rule.all_of.is_empty() { "seeds" } else { "parts" };
-        let p = finding
-            .p_holm
-            .or(finding.p)
-            .map(|p| if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") });
-        let digits = Digits::of(finding, 3);
-        let figures = [
-            finding.mean_diff.map(|_| format!("effect {}", digits.signed(finding.mean_diff))),
-            finding.t_ci.map(|_| format!("95% t {}", digits.interval(finding.t_ci))),
-            finding.k.map(|k| format!("{k}/{} {unit}", finding.n)),
-            p.map(|p| p + if finding.p_holm.is_some() { " (Holm)" } else { "" }),
-        ];
-        json!({
-            "id": rules::label(&rule.id, rule.primary, finding.post_hoc),
-            "claim": if rule.claim.is_empty() { rules::statement(rule) } else { rule.claim.clone() },
-            "status": finding.status,
-            "figures": figures.into_iter().flatten().chain(finding.reasons.clone()).collect::<Vec<_>>().join(" · "),
-        })
-    };
-    let (study, verdict) = (report.study(), &report.verdict);
-    let menu = study.menu_test.iter().zip(&verdict.menu).map(|(test, finding)| {
-        let slope =
-            finding.slope.map(|slope| format!("slope {slope:.3} · 95% t {}", interval(finding.ci, 3)));
-        let figures = slope.unwrap_or_else(|| finding.reasons.join(" · "));
-        json!({
-            "id": rules::label(&test.id, false, finding.post_hoc),
-            "claim": test.claim,
-            "status": finding.status,
-            "figures": figures,
-        })
-    });
-    study.predictions.iter().zip(&verdict.predictions).map(row).chain(menu).collect()
 }

@@ -1,0 +1,94 @@
+//! The paragraph that a verdict opens with: what was found, and how far to trust it.
+
+use super::warnings::{self, Gravity};
+use super::words::{counted, listed, menu_result, sentence};
+use super::{Evaluation, rules};
+use crate::study::verdict::{Status, unreachable_alpha};
+use crate::suite::Origin;
+use indexmap::IndexSet;
+
+pub fn paragraph(report: &Evaluation) -> String {
+    if !report.verdict.complete {
+        return "This study is unfinished, so no result is shown: a look at early results can tempt one to stop or to change \
+                a study. The command col status says how far it is."
+            .into();
+    }
+    let sentences = [vec![extent(report)], found(report), trust(report)];
+    sentences.concat().join(" ")
+}
+
+fn extent(report: &Evaluation) -> String {
+    let (study, games) = (report.study(), counted(report.verdict.games_played, "game"));
+    let players: IndexSet<String> = study.agents().iter().map(ToString::to_string).collect();
+    let who = match report.stored.origin {
+        Origin::Imported(_) => return format!("This describes {games} from another tool."),
+        _ if players.is_empty() => "Q-learners".into(),
+        _ if report.stored.registration.stub => "scripted agents".into(),
+        _ => listed(players),
+    };
+    format!("This is the result of {games}, played by {who}.")
+}
+
+fn found(report: &Evaluation) -> Vec<String> {
+    let (study, mut sentences) = (report.study(), Vec::new());
+    let (primary, others): (Vec<_>, Vec<_>) = rules::findings(report).partition(|(rule, _)| rule.primary);
+    for (rule, finding) in &primary {
+        let fate = match finding.status {
+            Status::Pass => "passed".into(),
+            Status::Fail if unreachable_alpha(study, rule).is_some() => {
+                format!("failed, as it had to with only {}", counted(study.seeds.count as usize, "seed"))
+            }
+            Status::Fail => "failed".into(),
+            _ => "could not be decided".into(),
+        };
+        let claim = sentence(&rules::claim(study, rule));
+        let label = rules::label(&rule.id, false, finding.post_hoc);
+        sentences.push(format!("The primary rule, {label}, {fate}. Its claim was: “{claim}”"));
+    }
+    let with = |statuses: &[Status], fate: &str| {
+        let ids = others.iter().filter(|(_, finding)| statuses.contains(&finding.status));
+        let ids = listed(ids.map(|(rule, finding)| rules::label(&rule.id, false, finding.post_hoc)));
+        (!ids.is_empty()).then(|| format!("{ids} {fate}"))
+    };
+    let fates = [
+        with(&[Status::Pass], "passed"),
+        with(&[Status::Fail], "failed"),
+        with(&[Status::Uninterpretable, Status::Incomplete], "could not be decided"),
+    ];
+    let fates = Vec::from_iter(fates.into_iter().flatten()).join("; ");
+    if !fates.is_empty() {
+        sentences.push(format!("Of the {}rules, {fates}.", if primary.is_empty() { "" } else { "other " }));
+    }
+    sentences.extend(report.verdict.menu.as_ref().map(|finding| match menu_result(finding.status) {
+        Some((fate, what)) => format!("The menu test's claim {fate}: {what} ({}).", finding.status),
+        None => "The menu test could not be decided.".into(),
+    }));
+    if sentences.is_empty() {
+        sentences.push("Nothing was predicted, so nothing is tested.".into());
+    }
+    sentences
+}
+
+fn trust(report: &Evaluation) -> Vec<String> {
+    let warnings = warnings::all(report);
+    let count = counted(warnings.len(), "warning");
+    let mut sentences = vec![match warnings.first().map(|worst| worst.gravity) {
+        Some(Gravity::NoEvidence) => "Do not cite this as evidence; the first warning says why.".into(),
+        Some(Gravity::Serious) => format!("Read the {count} before you rely on this."),
+        Some(Gravity::Note) => format!("No check found a serious fault, but read the {count}."),
+        None if report.stored.is_ours() => {
+            "The study was played as registered, and no check raised a warning.".into()
+        }
+        None => "Another tool played it, so its replies could not be checked.".into(),
+    }];
+    let has_pass = report.verdict.predictions.iter().any(|finding| finding.status == Status::Pass);
+    let diagnosis = report.stored.registration.diagnosis.as_ref().filter(|_| has_pass);
+    let rivals = Vec::from_iter(diagnosis.into_iter().flat_map(|diagnosis| diagnosis.not_ruled_out()));
+    if !rivals.is_empty() {
+        sentences.push(format!(
+            "Even if every rule passes, this design cannot rule out {}.",
+            rivals.join(", or ")
+        ));
+    }
+    sentences
+}

@@ -1,0 +1,100 @@
+//! The rows of the page's first card: each rule and estimate, with what it took and what came out.
+
+use crate::audit::Evaluation;
+use crate::report::effect::Digits;
+use crate::report::markdown::interval;
+use crate::report::{rules, words};
+use crate::study::Prediction;
+use crate::study::verdict::{Finding, Status, unreachable_alpha};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Row {
+    id: String,
+    claim: String,
+    /// The rule in full.
+    statement: String,
+    figures: String,
+    /// What a reader must know to read the status.
+    remark: Option<String>,
+    status: Option<String>,
+}
+
+fn mean(finding: &Finding, name: &str) -> Vec<String> {
+    let digits = Digits::of(finding, 3);
+    let mean = finding.mean_diff.map(|_| format!("{name} {}", digits.signed(finding.mean_diff)));
+    mean.into_iter().chain(finding.t_ci.map(|_| format!("95% t {}", digits.interval(finding.t_ci)))).collect()
+}
+
+fn figures(report: &Evaluation, rule: &Prediction, finding: &Finding) -> Vec<String> {
+    let mut figures = mean(finding, "effect");
+    let unit = if rule.all_of.is_empty() { "seeds" } else { "parts" };
+    figures.extend(finding.k.map(|k| format!("{k} of {} {unit}", finding.n)));
+    // A p that decides nothing would only invite a second verdict.
+    let decides = rule.alpha.is_some() || !rule.all_of.is_empty();
+    if let Some(p) = finding
+        .p_holm
+        .or(finding.p)
+        .filter(|_| decides && rules::has_p(report.study(), rule, &report.verdict))
+    {
+        let holm = if finding.p_holm.is_some() { " (Holm)" } else { "" };
+        figures.push(if p < 0.001 { format!("p < 0.001{holm}") } else { format!("p = {p:.3}{holm}") });
+    }
+    figures.extend(
+        finding
+            .ratio
+            .filter(|_| rule.min_ratio.is_some())
+            .map(|ratio| format!("ratio {ratio:.2}").replace("inf", "∞")),
+    );
+    figures
+}
+
+fn why_not(report: &Evaluation, rule: &Prediction, finding: &Finding) -> Option<String> {
+    let lead = if finding.status == Status::Fail { "It failed because" } else { "It is undecided because" };
+    let is_told = report.verdict.complete && !finding.reasons.is_empty();
+    is_told.then(|| format!("{lead} {}.", words::reasons(report.study(), rule, finding)))
+}
+
+pub fn rules(report: &Evaluation) -> Vec<Row> {
+    let (study, verdict) = (report.study(), &report.verdict);
+    let row = |(rule, finding): (&Prediction, &Finding)| Row {
+        id: rules::label(&rule.id, rule.primary, finding.post_hoc),
+        claim: rule.claim.clone(),
+        statement: format!("Passes if {}", words::statement(study, rule)),
+        figures: if verdict.complete { figures(report, rule, finding).join(" · ") } else { String::new() },
+        remark: unreachable_alpha(study, rule)
+            .map(|limit| limit + ".")
+            .or_else(|| why_not(report, rule, finding)),
+        status: Some(rules::shown_status(finding.status, verdict)),
+    };
+    let menu = study.menu_test.iter().zip(&verdict.menu).map(|(test, finding)| {
+        let slope = finding
+            .slope
+            .map(|slope| format!("slope {slope:.3} · 95% t over seeds {}", interval(finding.seed_ci, 3)));
+        Row {
+            id: rules::label(&test.id, false, finding.post_hoc),
+            claim: test.claim.clone(),
+            statement: words::menu_rule(test),
+            figures: if verdict.complete {
+                slope.unwrap_or_else(|| finding.reasons.join(" · "))
+            } else {
+                String::new()
+            },
+            remark: rules::menu_conclusion(finding, verdict),
+            status: Some(rules::shown_status(finding.status, verdict)),
+        }
+    });
+    rules::findings(report).map(row).chain(menu).collect()
+}
+
+pub fn estimates(report: &Evaluation) -> Vec<Row> {
+    let row = |(estimate, finding): (&Prediction, &Finding)| Row {
+        id: rules::label(&estimate.id, false, finding.post_hoc),
+        claim: estimate.claim.clone(),
+        statement: words::capitalised(&rules::estimated(report.study(), estimate)),
+        figures: if report.verdict.complete { mean(finding, "mean").join(" · ") } else { String::new() },
+        remark: why_not(report, estimate, finding),
+        status: None,
+    };
+    report.study().estimates.iter().zip(&report.verdict.estimates).map(row).collect()
+}
