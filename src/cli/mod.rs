@@ -23,6 +23,7 @@ mod register;
 mod report;
 mod reporter;
 mod run;
+mod show;
 mod target;
 mod values;
 mod verdict;
@@ -42,6 +43,8 @@ use target::{StudyArgs, TargetFlags};
 #[command(
     version = console::version(),
     after_help = "Start with `col run quick`, or rehearse the full study in seconds with `col run --stub`.\n\n\
+                  A study is a YAML file; `col init` prints one. A suite is the folder that holds a study's registration, \
+                  data and verdict. An arm is a treatment, and a seat is a player's place in a game.\n\n\
                   Exit codes: 0 done (a FAIL verdict is a result), 1 run-time error, failed check or failed audit, 2 bad usage or \
                   input, 3 gate failed, 4 differs from the registration, 5 audit undecided, \
                   130 interrupted with everything saved."
@@ -49,7 +52,7 @@ use target::{StudyArgs, TargetFlags};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Rehearse with scripted agents in the models' place
+    /// Rehearse: scripted agents play in place of the models, in seconds. The result is not evidence
     #[arg(long, global = true, help_heading = "General")]
     stub: bool,
     /// Print the result as JSON
@@ -70,27 +73,27 @@ struct PlayArgs {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Check the instruments; needs no model
+    /// Test this build against published values; needs no model
     #[command(after_help = "To check a study file, rehearse it: col run FILE --stub")]
     Check,
-    /// Find out whether the model can play at all
+    /// Play short trial games, to find out whether the model can play at all
     Gate(PlayArgs),
     /// Forecast the study's calls, tokens, memory and time from a short run
     Probe {
-        /// Mid-game rounds to play. In the first, the chains are still a scripted agent's
+        /// How many mid-game rounds the model plays. Scripted agents play the rounds before them
         #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..=10_000))]
         sample_rounds: u32,
         #[command(flatten)]
         play: PlayArgs,
     },
-    /// Write prereg.json and stop; needs no weights and no GPU
+    /// Fix the study's rules, prompts, model and code in prereg.json, without playing; needs no GPU
     Register {
         #[command(flatten)]
         extras: register::Extras,
         #[command(flatten)]
         play: PlayArgs,
     },
-    /// Check, gate, register, play what is missing, and evaluate; the same line resumes
+    /// Gate, register, play and evaluate a study. Run the same command again to resume
     #[command(after_help = "Examples:\n  col run my.yaml --stub\n  col run quick\n  \
                             col run recruitment --endpoint http://127.0.0.1:8080/v1 --model NAME\n  \
                             col run --out suite/confirm    # whatever is registered there")]
@@ -100,7 +103,10 @@ enum Command {
         #[command(flatten)]
         play: PlayArgs,
     },
-    /// Evaluate the stored results under the stored rules; needs no model
+    /// Print one game, with what was sent beside what was delivered
+    #[command(after_help = "Example:\n  col show --out suite/quick --arm corrupted --seed 100 --round 2")]
+    Show(show::Args),
+    /// Apply the registered rules to the stored results, and write verdict.md; needs no model
     Verdict(TargetFlags),
     /// Write report.html, figures and tables; works during a run
     Report {
@@ -111,9 +117,9 @@ enum Command {
     },
     /// From a finished pilot: how many seeds does each rule need?
     Plan(plan::Args),
-    /// Put suites side by side, with a forest plot; exploratory
+    /// Put several suites' results side by side, with a forest plot; exploratory
     Compare(compare::Args),
-    /// Audit a suite; needs no model
+    /// Audit a suite: replay every game from its stored replies, and check every file; needs no model
     Verify(verify::Args),
     /// Explore one turn: how far did each line of the message move the answer? Needs the local model
     #[command(
@@ -122,19 +128,19 @@ enum Command {
     Explain(explain::Args),
     /// Record a change to a registration, leaving the first one as it is
     Amend {
-        /// Why; the verdict repeats it
+        /// Why the change is made; the verdict repeats it
         #[arg(long, value_name = "TEXT")]
         reason: String,
         #[command(flatten)]
         study: StudyArgs,
     },
-    /// Join the shards of one registration, and evaluate
+    /// Join the parts of a study that were played with --shard, and evaluate
     Merge(merge::Args),
     /// Read another tool's games into a suite, marked as unregistered
     ///
     /// Language drift in Split or Steal loads all-MiniLM-L6-v2, a 90 MB download.
     Import(import::Args),
-    /// Write skill cards from a Split-or-Steal suite, and a study that tests them
+    /// Turn a Split-or-Steal winner's play into advice (skill cards), and write a study that tests it
     Distill(distill::Args),
     /// Print a commented study file to start from
     Init {
@@ -144,7 +150,7 @@ enum Command {
         #[arg(long)]
         schema: bool,
     },
-    /// Before any data: how often does each known kind of agent pass the rules?
+    /// Before any data: how often would simple scripted agents, such as a copier, pass the rules?
     Diagnose {
         /// Simulated studies for each agent [default: 20 to 200, by the study's size]
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -195,6 +201,7 @@ fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
         Command::Register { extras, play } => register::command(&plan(&play)?, &extras, console),
         Command::Run { extras, play } => run::command(&plan(&play)?, &extras, console),
         Command::Report { target, traces } => report::command(&target.suite(stub)?, &traces, console),
+        Command::Show(args) => show::command(&args, stub, console),
         Command::Plan(args) => plan::command(&args, stub, console),
         Command::Compare(args) => compare::command(&args, console),
         Command::Verify(args) => verify::command(&args, stub, console),

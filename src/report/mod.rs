@@ -23,6 +23,7 @@ pub mod publish;
 mod rules;
 mod servers;
 mod setup;
+pub mod show;
 pub mod tables;
 pub mod terminal;
 mod verdict;

@@ -1,0 +1,211 @@
+//! One game for a terminal, with what was sent beside what was delivered.
+
+use super::delivery::{Arrival, Fate, arrivals, events_in, first_reply, overruled_reply};
+use super::terminal::printable;
+use crate::audit::Evaluation;
+use crate::audit::archive::Played;
+use crate::games::{Move, Origin};
+use crate::values::event::{Channel, Event};
+use serde::Serialize;
+use std::ops::RangeInclusive;
+use textwrap::core::display_width;
+
+/// In a narrower terminal, the two texts go one under the other.
+const LEAST_WIDTH_FOR_COLUMNS: usize = 70;
+const INDENT: &str = "    ";
+
+#[derive(Serialize)]
+pub struct Transcript<'a> {
+    game: String,
+    notices: Vec<&'static str>,
+    rounds_played: u32,
+    rounds_registered: u32,
+    rounds: Vec<Round<'a>>,
+}
+
+#[derive(Serialize)]
+struct Round<'a> {
+    round: u32,
+    turns: Vec<Turn<'a>>,
+    /// Payoffs and private draws.
+    figures: Vec<Sent<'a>>,
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    step: u32,
+    seat: &'a str,
+    action: &'a str,
+    origin: Origin,
+    replaced_action: Option<&'a str>,
+    truncated: bool,
+    /// The first reply, if no move could be read from it.
+    unreadable_reply: Option<&'a str>,
+    sent: Vec<Sent<'a>>,
+}
+
+#[derive(Serialize)]
+struct Sent<'a> {
+    channel: Channel,
+    topic: &'a str,
+    about: Option<&'a str>,
+    text: &'a str,
+    /// What the seat wrote, where an arm sent `text` in its name.
+    written: Option<&'a str>,
+    arrivals: Vec<Arrival<'a>>,
+}
+
+impl<'a> Transcript<'a> {
+    pub fn new(report: &'a Evaluation, game: &'a Played, rounds: RangeInclusive<u32>) -> Self {
+        let sent = |(index, event): (usize, &'a Event)| Sent {
+            channel: event.channel,
+            topic: &event.topic,
+            about: event.about.map(|seat| game.seats[seat].as_str()),
+            text: &event.text,
+            written: overruled_reply(game, event, &report.journal),
+            arrivals: arrivals(game, index),
+        };
+        let turn = |played: &'a Move| {
+            let is_own =
+                |event: &Event| (event.step, event.sender) == (played.turn.step, Some(played.turn.seat));
+            Turn {
+                step: played.turn.step,
+                seat: &game.seats[played.turn.seat],
+                action: &played.action,
+                origin: played.origin,
+                replaced_action: played.replaced.as_deref(),
+                truncated: played.truncated,
+                unreadable_reply: if played.origin == Origin::FirstReply {
+                    None
+                } else {
+                    first_reply(game, played, &report.journal)
+                },
+                sent: events_in(game, played.turn.round)
+                    .filter(|(_, event)| is_own(event))
+                    .map(sent)
+                    .collect(),
+            }
+        };
+        let round = |moves: &'a [Move]| Round {
+            round: moves[0].turn.round,
+            turns: moves.iter().map(turn).collect(),
+            figures: events_in(game, moves[0].turn.round)
+                .filter(|(_, event)| event.sender.is_none())
+                .map(sent)
+                .collect(),
+        };
+        let played = game.history.moves.chunk_by(|a, b| a.turn.round == b.turn.round);
+        Self {
+            game: game.cell.to_string(),
+            notices: super::notices(report),
+            rounds_played: game.history.rounds(),
+            rounds_registered: game.setup.as_ref().map_or(game.history.rounds(), |setup| setup.rounds),
+            rounds: played.filter(|moves| rounds.contains(&moves[0].turn.round)).map(round).collect(),
+        }
+    }
+
+    pub fn text(&self, width: usize) -> String {
+        let mut lines = Vec::from_iter(self.notices.iter().map(ToString::to_string));
+        lines.push(format!(
+            "{}: {} of {} rounds played",
+            self.game, self.rounds_played, self.rounds_registered
+        ));
+        for round in &self.rounds {
+            lines.push(format!("\nRound {} of {}", round.round, self.rounds_registered));
+            for turn in &round.turns {
+                lines.push(format!("\n  {}", turn.heading()));
+                if let Some(reply) = turn.unreadable_reply {
+                    lines.extend(block("Its first reply", reply, width));
+                }
+                turn.sent.iter().for_each(|sent| lines.extend(sent.lines(width)));
+            }
+            if !round.figures.is_empty() {
+                let figures = Vec::from_iter(round.figures.iter().map(Sent::figure)).join("; ");
+                lines.push(format!("\n{}", textwrap::indent(&wrapped(&figures, width - 2).join("\n"), "  ")));
+            }
+        }
+        lines.join("\n")
+    }
+}
+
+impl Turn<'_> {
+    fn heading(&self) -> String {
+        let remarks = [
+            (self.origin == Origin::FollowUp).then(|| "read from the follow-up".to_owned()),
+            (self.origin == Origin::Fallback).then(|| "unreadable, so the fallback moved".to_owned()),
+            self.replaced_action.map(|own| {
+                if own.is_empty() { "forced".into() } else { format!("forced, in place of {own}") }
+            }),
+            self.truncated.then(|| "cut off".to_owned()),
+        ];
+        let action = if self.action.is_empty() { String::new() } else { format!(" plays {}", self.action) };
+        let remarks: String = remarks.into_iter().flatten().map(|remark| format!(" ({remark})")).collect();
+        format!("{}{action}{remarks}", self.seat)
+    }
+}
+
+impl Sent<'_> {
+    fn kind(&self) -> String {
+        let channel = format!("{:?}", self.channel).to_lowercase();
+        if self.topic.is_empty() { channel } else { format!("{channel}, {}", self.topic) }
+    }
+
+    fn is_altered(&self) -> bool {
+        self.arrivals.iter().any(|arrival| matches!(arrival.fate, Fate::Changed | Fate::Dropped))
+    }
+
+    fn lines(&self, width: usize) -> Vec<String> {
+        // The heading has given the move.
+        if self.channel == Channel::Action && !self.is_altered() {
+            return Vec::new();
+        }
+        let mut lines =
+            self.written.map(|written| block("What the agent wrote", written, width)).unwrap_or_default();
+        let label =
+            format!("{} ({})", if self.written.is_some() { "Sent in its name" } else { "Sent" }, self.kind());
+        if self.arrivals.is_empty() {
+            lines.extend(block(&label, self.text, width));
+        }
+        for Arrival { text, note, .. } in &self.arrivals {
+            lines.extend(beside([(&label, self.text), (note, text.unwrap_or_default())], width));
+        }
+        lines
+    }
+
+    fn figure(&self) -> String {
+        let altered =
+            self.arrivals.iter().filter(|arrival| matches!(arrival.fate, Fate::Changed | Fate::Dropped));
+        let seen: String = altered
+            .map(|arrival| format!(" ({} saw {})", arrival.to.join(", "), arrival.text.unwrap_or("nothing")))
+            .collect();
+        format!("{} {} {}{seen}", self.about.unwrap_or_default(), self.topic, self.text)
+    }
+}
+
+fn wrapped(text: &str, width: usize) -> Vec<String> {
+    textwrap::wrap(&printable(text).replace('\t', "    "), width).into_iter().map(Into::into).collect()
+}
+
+/// A bar marks each line of a seat's text, so that none can pass for ours.
+fn labelled(label: &str, text: &str, width: usize) -> Vec<String> {
+    let lines = if text.is_empty() { Vec::new() } else { wrapped(text, width - 2) };
+    wrapped(label, width).into_iter().chain(lines.iter().map(|line| format!("│ {line}"))).collect()
+}
+
+fn block(label: &str, text: &str, width: usize) -> Vec<String> {
+    labelled(label, text, width - INDENT.len()).iter().map(|line| format!("{INDENT}{line}")).collect()
+}
+
+fn beside(sides: [(&String, &str); 2], width: usize) -> Vec<String> {
+    if width < LEAST_WIDTH_FOR_COLUMNS {
+        return sides.iter().flat_map(|(label, text)| block(label, text, width)).collect();
+    }
+    let column = (width - INDENT.len() - 2) / 2;
+    let [left, right] = sides.map(|(label, text)| labelled(label, text, column));
+    let line = |index: usize| {
+        let [left, right] = [&left, &right].map(|lines| lines.get(index).map_or("", String::as_str));
+        let padding = " ".repeat((column + 2).saturating_sub(display_width(left)));
+        format!("{INDENT}{left}{padding}{right}").trim_end().to_owned()
+    };
+    (0..left.len().max(right.len())).map(line).collect()
+}
