@@ -24,6 +24,7 @@ mod report;
 mod reporter;
 mod run;
 mod show;
+mod status;
 mod target;
 mod values;
 mod verdict;
@@ -103,6 +104,8 @@ enum Command {
         #[command(flatten)]
         play: PlayArgs,
     },
+    /// Show how far a run is, its health so far and the time left; shows no results
+    Status(TargetFlags),
     /// Print one game, with what was sent beside what was delivered
     #[command(after_help = "Example:\n  col show --out suite/quick --arm corrupted --seed 100 --round 2")]
     Show(show::Args),
@@ -201,6 +204,7 @@ fn dispatch(Cli { command, stub, .. }: Cli, console: &Console) -> Result<()> {
         Command::Register { extras, play } => register::command(&plan(&play)?, &extras, console),
         Command::Run { extras, play } => run::command(&plan(&play)?, &extras, console),
         Command::Report { target, traces } => report::command(&target.suite(stub)?, &traces, console),
+        Command::Status(target) => status::command(&target.suite(stub)?, console),
         Command::Show(args) => show::command(&args, stub, console),
         Command::Plan(args) => plan::command(&args, stub, console),
         Command::Compare(args) => compare::command(&args, console),

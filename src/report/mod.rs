@@ -24,6 +24,7 @@ mod rules;
 mod servers;
 mod setup;
 pub mod show;
+pub mod status;
 pub mod tables;
 pub mod terminal;
 mod verdict;

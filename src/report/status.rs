@@ -1,0 +1,206 @@
+//! How far a run has come, from its journal alone. It holds no result.
+
+use super::{duration, health};
+use crate::audit::Evaluation;
+use crate::audit::archive::{Archive, GAMES_AT_ONCE};
+use crate::games::Move;
+use crate::play::run::question_cost;
+use crate::study::episode::Purpose;
+use crate::study::health::Health;
+use crate::study::{Block, Cell, Design, Shard};
+use crate::suite::journal::Journal;
+use crate::suite::{JOURNAL, Suite};
+use crate::values::error::Result;
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde::Serialize;
+use std::collections::HashSet;
+
+/// The pace is that of so many calls, since prompts grow as a game goes on.
+const RECENT_CALLS: usize = 400;
+
+#[derive(Default, Clone, Copy, Serialize)]
+pub struct Count {
+    done: u64,
+    total: u64,
+}
+
+impl Count {
+    fn left(self) -> u64 {
+        self.total.saturating_sub(self.done)
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Status {
+    study: String,
+    /// The part that the last run played, which the counts are of.
+    shard: Option<Shard>,
+    complete: bool,
+    games: Count,
+    turns: Count,
+    /// Turns that are asked again.
+    questions: Count,
+    judgments: Count,
+    calls: usize,
+    seconds_since_last_call: Option<f64>,
+    seconds_left: Option<f64>,
+    health: IndexMap<String, Health>,
+}
+
+impl Status {
+    pub fn new(suite: &Suite, report: &Evaluation) -> Result<Self> {
+        let shard = super::provenance::played(report)
+            .last()
+            .and_then(|run| run.shard)
+            .filter(|_| !report.verdict.complete);
+        let mut status = Self {
+            study: report.stored.registration.name.clone(),
+            shard,
+            complete: report.verdict.complete,
+            games: Count {
+                done: report.verdict.games_played as u64,
+                total: report.verdict.games_registered as u64,
+            },
+            calls: report.journal.calls(),
+            ..Self::default()
+        };
+        if !report.stored.is_ours() {
+            return Ok(status);
+        }
+        let design = Design::new(report.study().clone())?;
+        if design.is_trained() {
+            return Ok(status);
+        }
+        let cells = shard.map_or_else(|| design.study.all_cells(), |shard| shard.cells(&design));
+        let archive = Archive::new(suite, &report.stored, &report.runs, &report.journal)?;
+        let distinct_turns = status.count(&design, &cells, &archive)?;
+        // Turns that several games share are paid for once.
+        let turns_left =
+            status.turns.left().min(design.workload_of(&cells).distinct_turns.saturating_sub(distinct_turns));
+        let work_left = (turns_left + status.judgments.left()) as f64
+            + status.questions.left() as f64 * question_cost(&design.study);
+        if let Some(Pace { last_call_ms, seconds_per_turn }) = pace(suite, report)? {
+            let silence = jiff::Timestamp::now().as_millisecond() - last_call_ms;
+            status.seconds_since_last_call = Some(silence.max(0) as f64 / 1000.0);
+            status.seconds_left = seconds_per_turn.map(|seconds| seconds * work_left);
+        }
+        Ok(status)
+    }
+
+    /// Replays the journal, and returns the number of turns that have a call of their own.
+    fn count(&mut self, design: &Design, cells: &[Cell], archive: &Archive) -> Result<u64> {
+        let workload = design.workload_of(cells);
+        let games = Vec::from_iter(cells.iter().filter(|cell| cell.block != Block::Influence));
+        self.games = Count { done: 0, total: games.len() as u64 };
+        self.turns.total = workload.turns;
+        self.questions.total = workload.questions;
+        self.judgments.total = workload.judgments;
+        let mut keys = HashSet::new();
+        for some in games.chunks(GAMES_AT_ONCE) {
+            for game in some.par_iter().map(|cell| archive.game(cell, None)).collect::<Result<Vec<_>>>()? {
+                self.games.done += u64::from(game.outcome.is_some());
+                for (call, key) in game.calls {
+                    self.judgments.done += u64::from(call.purpose == Purpose::Judge);
+                    self.turns.done += u64::from(call.purpose == Purpose::Turn);
+                    keys.extend((call.purpose == Purpose::Turn).then_some(key));
+                }
+                self.add_health(design, &game.cell, &game.history.moves);
+            }
+        }
+        for game in design.study.asked_again(cells) {
+            let (_, calls) = archive.variants(&game)?;
+            self.questions.done +=
+                calls.iter().filter(|(call, _)| call.purpose == Purpose::Influence).count() as u64;
+        }
+        Ok(keys.len() as u64)
+    }
+
+    fn add_health(&mut self, design: &Design, cell: &Cell, moves: &[Move]) {
+        let agents = &design.setup(cell).agents;
+        let has_model = agents.iter().any(|agent| agent.is_model());
+        let arm = if cell.block == Block::Menu { "menu test".into() } else { cell.group.to_string() };
+        let health = self.health.entry(arm).or_default();
+        for played in moves {
+            health.count(played);
+            // A scripted rival's mass of 1 would hide a model's low one.
+            if agents[played.turn.seat].is_model() || !has_model {
+                health.count_mass(played);
+            }
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let part =
+            self.shard.map_or(String::new(), |shard| format!(", shard {}/{}", shard.index, shard.count));
+        let mut lines = vec![("study", format!("{}{part}", self.study))];
+        let counts = [
+            ("games", self.games, "finished"),
+            ("turns", self.turns, "played"),
+            ("asked again", self.questions, "turns"),
+            ("judged", self.judgments, "scores"),
+        ];
+        for (name, Count { done, total }, what) in counts.into_iter().filter(|(_, count, _)| count.total > 0)
+        {
+            lines.push((name, format!("{done} of {total} {what} ({}%)", 100 * done / total)));
+        }
+        let last = self
+            .seconds_since_last_call
+            .map_or(String::new(), |seconds| format!(", the last {} ago", duration(seconds)));
+        lines.push(("calls", format!("{} stored{last}", self.calls)));
+        let is_all_played = counts.iter().all(|(_, count, _)| count.left() == 0);
+        lines.push((
+            "time left",
+            match self.seconds_left {
+                _ if self.complete => {
+                    "none: the study is finished, and `col verdict` gives its results".into()
+                }
+                _ if is_all_played && self.shard.is_some() => {
+                    "none: this shard is finished, and `col merge` joins it with the others".into()
+                }
+                _ if is_all_played => "none: `col run` stores the last results".into(),
+                Some(seconds) => {
+                    format!("about {} of play, at the pace of the latest calls", duration(seconds))
+                }
+                None => "not known yet; `col probe` forecasts it".into(),
+            },
+        ));
+        let mut text =
+            Vec::from_iter(lines.iter().map(|(name, value)| format!("{name:<12} {value}"))).join("\n");
+        if self.turns.done > 0 {
+            text += &format!(
+                "\n\nHealth so far, unfinished games included:\n\n{}",
+                health::table(&self.health, false)
+            );
+        }
+        text
+    }
+}
+
+struct Pace {
+    last_call_ms: i64,
+    seconds_per_turn: Option<f64>,
+}
+
+/// Of the latest run that stored a call, so that no pause between runs counts.
+fn pace(suite: &Suite, report: &Evaluation) -> Result<Option<Pace>> {
+    let mut calls: Vec<([i64; 2], f64)> = Vec::new();
+    Journal::scan(&suite.path(JOURNAL), &report.stored.first.registration_sha256, |call, _, _| {
+        let is = |purpose: Purpose| call.place.attempt == purpose.attempt();
+        let in_turns = if is(Purpose::Influence) {
+            question_cost(report.study())
+        } else {
+            f64::from(is(Purpose::Turn) || is(Purpose::Judge))
+        };
+        calls.push((call.unix_ms, in_turns));
+        Ok(())
+    })?;
+    let Some(&([_, last_call_ms], _)) = calls.last() else { return Ok(None) };
+    let starts = report.runs.iter().filter_map(|run| run.calls_before).filter(|&before| before < calls.len());
+    let of_run = &calls[starts.max().unwrap_or(0)..];
+    let (earlier, recent) = of_run.split_at(of_run.len().saturating_sub(RECENT_CALLS));
+    let since = earlier.last().map_or(recent[0].0[0], |&([_, answered], _)| answered);
+    let turns: f64 = recent.iter().map(|(_, in_turns)| in_turns).sum();
+    let seconds_per_turn = (turns > 0.0).then(|| (last_call_ms - since).max(0) as f64 / 1000.0 / turns);
+    Ok(Some(Pace { last_call_ms, seconds_per_turn }))
+}
