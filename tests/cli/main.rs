@@ -26,3 +26,6 @@ mod released;
 mod resume;
 mod studies;
 mod thinking;
+mod transcripts;
+mod unfinished;
+mod wording;

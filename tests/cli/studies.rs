@@ -236,5 +236,5 @@ fn one_game_of_fallbacks_is_named_and_decides_nothing() {
     desk.write("s/arms.jsonl", rows.iter().map(|row| format!("{row}\n")).collect::<String>());
     desk.col("verdict --out s", 0)
         .says("In full seed 100, 9 of 18 moves came from the fallback")
-        .says("**E** is UNINTERPRETABLE: full seed 100 has no value");
+        .says("UNINTERPRETABLE: full seed 100 has no value");
 }

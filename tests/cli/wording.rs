@@ -1,0 +1,93 @@
+//! The verdict and the registration, as a newcomer reads them.
+
+use crate::harness::{Desk, in_project};
+use serde_json::json;
+
+#[test]
+fn the_verdict_and_the_registration_state_each_arm_rule_and_term() {
+    let desk = Desk::new();
+    desk.col("run --stub --seeds 4 --rounds 6 --menu-rounds 3 --out s", 0);
+    for file in ["s/verdict.md", "s/prereg.md"] {
+        for words in [
+            "Every number in the rival's reasoning is moved up or down by 35% (by 0.35 if it is below 1).",
+            "passes if the price gap (GAP, in dollars) is higher in corrupted than in full",
+            "**Chain**",
+            "**Gate**",
+            "**Fallback**",
+        ] {
+            assert!(desk.read(file).contains(words), "{file} lacks `{words}`");
+        }
+    }
+    let verdict = desk.read("s/verdict.md");
+    assert!(
+        verdict.split("\n\n").nth(2).unwrap().contains("P1, failed, as it had to with only 4 seeds"),
+        "{verdict}"
+    );
+    assert!(
+        verdict
+            .lines()
+            .any(|line| line.starts_with("| P1 (primary)") && line.contains("cannot pass with 4 seeds"))
+    );
+}
+
+#[test]
+fn the_menu_test_says_whether_its_claim_held() {
+    let desk = Desk::new();
+    desk.col("register --stub --seeds 1 --rounds 3 --menu-rounds 12 --out plain", 0);
+    let mut study = desk.json("plain/prereg.json")["study"].clone();
+    for (stub, words) in [
+        ("centre", "claim holds: prices moved with the menu (CENTRALITY)"),
+        ("random", "claim does not hold"),
+    ] {
+        study["stub"] = stub.into();
+        desk.write("s.yaml", study.to_string());
+        desk.col(&format!("run s.yaml --stub --out {stub}"), 0).says(words);
+        (study["menu_test"]["centrality_from"], study["menu_test"]["prior_up_to"]) = (json!(9), json!(8));
+    }
+}
+
+#[test]
+fn an_uninterpretable_rule_is_marked_in_its_figure_and_lends_no_p() {
+    let desk = Desk::new();
+    let never = json!([{"metric": "turns", "of": "full", "is": {"at_most": 0}}]);
+    let study = json!({
+        "game": {"pricing": {"rounds": 3}}, "model": "m", "seeds": {"count": 5}, "arms": {"full": []},
+        "predictions": [
+            {"id": "A", "metric": "mean_price_0", "of": "full", "alpha": 0.05, "valid_if": never},
+            {"id": "B", "all_of": ["A"]},
+        ],
+    });
+    desk.write("s.yaml", study.to_string());
+    desk.col("run s.yaml --stub --out s", 0);
+    assert!(desk.read("s/figures/effects.svg").contains("A (UNINTERPRETABLE): full"));
+    assert!(
+        !desk.read("s/verdict.md").contains("0.03125") && !desk.read("s/report.html").contains("p = 0.031")
+    );
+}
+
+#[test]
+fn a_changed_prompt_is_refused_with_a_diff() {
+    let desk = Desk::new();
+    desk.write("s.yaml", desk.col("init quick", 0).stdout);
+    desk.col("register s.yaml --stub --out s", 0);
+    desk.edit("s.yaml", "      system: |\n", "      system: |\n        Be nice.\n");
+    desk.col("run s.yaml --out s", 4)
+        .says("prompts.system: registered (-), now (+)\n    + line 1: \"Be nice.\\n\"");
+}
+
+#[test]
+fn an_amendment_of_code_is_one_line_with_its_files_folded_away() {
+    let desk = Desk::new();
+    desk.copy(&in_project("tests/fixtures/format-1/pricing"), "s");
+    desk.col("amend --out s --reason newer", 0);
+    let verdict = desk.read("s/verdict.md");
+    let section = verdict.split("\n## ").find(|section| section.starts_with("Amendments")).unwrap();
+    let (shown, folded) = section.split_once("<details>").unwrap();
+    assert!(
+        shown.contains("newer. The code was changed, in")
+            && !shown.contains("src/")
+            && folded.contains("src/main.rs")
+    );
+    assert!(desk.read("s/report.html").contains("<details><summary>Show them</summary>"));
+    desk.col("verify --out s", 0);
+}
