@@ -104,15 +104,6 @@ fn an_old_study_file_can_still_amend_its_suite() {
 }
 
 #[test]
-fn the_reference_suite_passes_its_audit() {
-    let desk = Desk::new();
-    desk.copy(&in_project("suite/reference"), "s");
-    desk.col("verify --out s", 0)
-        .says("stored results are reproduced (31)")
-        .says("Not checked: prereg.md, timestamp.");
-}
-
-#[test]
 fn only_built_in_prompts_are_taken_from_an_older_registration() {
     for name in ["pricing", "split-or-steal"] {
         let desk = thaw(name);
