@@ -56,8 +56,16 @@ start_llama_server() {
   curl --silent --fail --noproxy '*' --retry 60 --retry-delay 1 --retry-all-errors --output /dev/null "http://127.0.0.1:$1/health"
 }
 
-# Puts the report's linter, type checker and browser driver in node_modules, and Debian's Chromium on PATH.
+# Puts the report's linter, type checker and browser drivers in node_modules, and Debian's Chromium and Firefox on PATH.
 use_browser() {
   npm ci --silent --no-audit --no-fund --prefer-offline
-  command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; }
+  for browser in chromium firefox-esr; do
+    command -v $browser >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends $browser; }
+  done
+}
+
+# Puts conda-forge's actionlint on PATH. It needs micromamba.
+use_actionlint() {
+  [ -x "$COL_CACHE/actionlint/bin/actionlint" ] || micromamba create --quiet -y -p "$COL_CACHE/actionlint" -c conda-forge actionlint
+  export PATH=$PATH:$COL_CACHE/actionlint/bin
 }

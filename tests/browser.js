@@ -1,4 +1,4 @@
-// Opens real reports in headless Chromium. Usage: COL=path/to/col npm test
+// Opens real reports in headless Chromium, and a shared address in Firefox too. Usage: COL=path/to/col npm test
 import assert from "node:assert/strict";
 import { execFile, execSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -10,16 +10,20 @@ import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
+import { launch } from "puppeteer-core";
 
 const HOSTILE = `</script><script>window.broken = 1</script><img src=x onerror="window.broken = 1"><!-- {{ 7 * 7 }} {% raw %} {round_number}`;
 const folder = mkdtempSync(join(tmpdir(), "col-browser-"));
 const environment = { ...process.env, HF_HUB_OFFLINE: "1", HF_HUB_CACHE: join(folder, "hub") };
 const col = (line) => promisify(execFile)(resolve(process.env.COL ?? "target/release/col"), line.split(" "), { cwd: folder, env: environment });
+const installed = (program) => execSync(`command -v ${program}`).toString().trim();
+const reportOf = (suite) => pathToFileURL(join(folder, suite, "report.html")).href;
 let browser;
 
 before(async () => {
-  const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
+  const executablePath = process.env.CHROMIUM ?? installed("chromium");
   browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--disable-background-networking", "--disable-component-update"] });
+  await col("run --stub --seeds 4 --rounds 12 --menu-rounds 2 --out channel");
 });
 
 after(async () => {
@@ -30,7 +34,7 @@ after(async () => {
 /** Runs `steps` on a suite's report, and then visits every view. Nothing may be logged, fetched or run. */
 async function inReport(suite, steps, options = {}) {
   const page = await browser.newPage(options);
-  const [address, faults] = [pathToFileURL(join(folder, suite, "report.html")).href, []];
+  const [address, faults] = [reportOf(suite), []];
   page.on("console", (message) => faults.push(message.text()));
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
@@ -147,6 +151,11 @@ test("split or steal: the analysis, the cards, and a voice for each seat", async
     await page.click("#next-betrayal");
     await page.locator("#round > .heading >> text=betrayal").waitFor();
     assert.match(await page.textContent("#skills"), /Advice/);
+    await page.click("nav >> text=Skill cards");
+    const [, condition, seed] = (await page.innerText("#skills h1")).match(/_\d{6}_(\w+)\+full_s(\d+)$/);
+    await page.click("#skills a");
+    await atRound(page, 1);
+    assert.deepEqual([await page.inputValue("#condition"), await page.inputValue("#seed")], [condition, seed]);
   });
 });
 
@@ -171,4 +180,154 @@ test("a reply that holds markup or template syntax stays text, in all three game
       assert.ok((await page.locator("#round pre").allTextContents()).some((text) => text !== HOSTILE && text.includes("{{ 7 * 7 }}")));
     });
   }
+});
+
+const SHARED = "#view=transcripts&arm=corrupted&seed=102&round=7";
+
+test("a shared address opens its round in Firefox", async () => {
+  // Playwright drives only its own patched Firefox.
+  const firefox = await launch({ browser: "firefox", executablePath: process.env.FIREFOX ?? installed("firefox-esr") });
+  try {
+    const page = await firefox.newPage();
+    await page.goto(reportOf("channel") + SHARED);
+    await page.waitForSelector("#round ins");
+    assert.match(await page.$eval("#round", (round) => round.innerText), /Round 7 of 12\s+corrupted, seed 102/);
+  } finally {
+    await firefox.close();
+  }
+});
+
+test("an address that the report lacks opens no other game", async () => {
+  await inReport("channel", async (page, address) => {
+    for (const place of ["arm=corrupted&seed=999", "arm=nothing", "arm=full&seed=100&round=13", "round=x"]) {
+      await page.goto(address + SHARED);
+      await atRound(page, 7);
+      await page.goto(`${address}#view=transcripts&${place}`);
+      await page.getByRole("heading", { name: "No such game" }).waitFor();
+      assert.equal(await page.locator("#round > *, #analysis > *").count(), 0);
+    }
+  });
+});
+
+test("a round is kept across views, and a click after typing one is not lost", async () => {
+  await inReport("channel", async (page, address) => {
+    await page.goto(address + SHARED);
+    await atRound(page, 7);
+    await page.click("nav >> text=Verdict");
+    await page.click("nav >> text=Transcripts");
+    await page.waitForURL(/arm=corrupted&seed=102&replicate=0&round=7/);
+    await page.click("#round-number", { clickCount: 3 });
+    await page.keyboard.type("10");
+    await page.click("#next", { delay: 100 });
+    await atRound(page, 11);
+    await page.fill("#round-number", "3");
+    await atRound(page, 3);
+    await page.locator("#round summary").first().click({ delay: 100 });
+    assert.ok(await page.locator("#round details[open]").count());
+  });
+});
+
+test("each chain says what became of it", async () => {
+  await inReport("channel", async (page, address) => {
+    for (const [arm, round, fate] of [["corrupted", 12, "Not delivered: the game ended"], ["full", 11, "Delivered unchanged to seller_1"]]) {
+      await page.goto(`${address}#view=transcripts&arm=${arm}&round=${round}`);
+      await atRound(page, round);
+      assert.equal(await page.locator("#round .fate").first().innerText(), fate);
+    }
+  });
+});
+
+test("the verdict explains itself on the smallest phone, and without JavaScript", async () => {
+  const page = await browser.newPage({ javaScriptEnabled: false, viewport: { width: 320, height: 640 } });
+  await page.goto(reportOf("channel"));
+  const rules = await page.locator(".rule").allInnerTexts();
+  assert.match(rules[0], /FAIL[^]*P1 cannot pass with 4 seeds/);
+  assert.match(rules[1], /at least 80% of seeds/);
+  assert.match(rules[4], /The claim (holds|does not hold|is left open)/);
+  assert.match(await page.innerText("body"), /JavaScript is off[^]*Every number in the rival's reasoning[^]*Fallback[^]*Provenance/);
+  assert.equal(await page.isVisible("nav"), false);
+  assert.doesNotMatch(await page.innerText("#figures"), /price_gap_tail|collusion_index/);
+  for (const text of await page.locator(".claim, dd, .panels svg").all()) {
+    assert.ok((await text.boundingBox()).width > 270, await text.textContent());
+  }
+  await page.close();
+});
+
+test("the answers on trust agree with the warnings, and start with the worst", async () => {
+  await col("run quick --stub --out trusted");
+  await inReport("trusted", async (page) => {
+    const warnings = await page.locator("ol.warnings li").count();
+    const answers = await page.locator("dt.bad + dd").allInnerTexts();
+    const cited = answers.flatMap((answer) => answer.match(/^See warnings? ([^.]+)/)?.[1].match(/\d+/g) ?? []).map(Number);
+    assert.deepEqual([cited.length, cited[0], await page.locator("dt").first().innerText()], [warnings, 1, "Agents"]);
+  });
+});
+
+test("an unfinished study says so on every view and figure, and shows no result", async () => {
+  await col("run --stub --max-calls 200 --out stopped").catch((error) => assert.equal(error.code, 1));
+  await col("report --out stopped");
+  await inReport("stopped", async (page) => {
+    assert.equal(await page.locator("#verdict figure, #verdict .numbers").count(), 0);
+    for (const view of ["Figures", "Details", "Transcripts"]) {
+      await page.click(`nav >> text=${view}`);
+      assert.match(await page.innerText("header"), /INCOMPLETE/);
+    }
+    await page.getByRole("heading", { name: "Round 1 of 60" }).waitFor();
+    assert.match(await page.innerText("#round"), /unfinished: played up to round/);
+    const figures = await page.locator("#figures figure").allTextContents();
+    assert.ok(figures.length > 0 && figures.every((text) => text.includes("INCOMPLETE")));
+  });
+});
+
+test("a forced move shows the agent's own words beside ours, and a timeline names its replicate", async () => {
+  await col("run collusion --stub --seeds 2 --rounds 9 --out forked");
+  await inReport("forked", async (page, address) => {
+    assert.match(await page.textContent("#figures"), /E1: What the cut earned[^]*cut − hold[^]*replicate 0/);
+    await page.goto(`${address}#view=transcripts&arm=cut`);
+    await page.click('.strip a[title$="forced move"]');
+    await page.locator("#round > .heading >> text=forced move").waitFor();
+    assert.match(await page.locator("#round .beside").first().innerText(), /What the agent wrote[^]*suits me[^]*Sent in its name\s+I am setting/);
+  });
+});
+
+test("long names stay whole, and eight seats have eight colours", async () => {
+  const names = ["first", "second"].map((middle) => `a_very_long_condition_name_${middle}_with_the_same_long_ending`);
+  const conditions = Object.fromEntries(names.map((name) => [name, {}]));
+  const study = { game: { pricing: { rounds: 3, sellers: 8 } }, model: "a/b", seeds: { count: 2 }, conditions, arms: { full: [] } };
+  writeFileSync(join(folder, "crowd.yaml"), JSON.stringify(study));
+  await col("run crowd.yaml --stub --out crowd");
+  await inReport("crowd", async (page) => {
+    const rows = (await page.locator("#figures .panels svg").first().textContent()).replaceAll(" ", "");
+    assert.ok(names.every((name) => rows.includes(`${name}/full`)), rows);
+    const keys = page.locator("#figures figure", { hasText: "Price paths" }).locator(".legend path");
+    assert.equal(new Set(await keys.evaluateAll((paths) => paths.map((path) => path.getAttribute("stroke")))).size, 8);
+  });
+});
+
+test("a jump to an unreadable reply brings it into view, says where it is, and can go back", async () => {
+  const server = createServer(async (request, response) => {
+    const { messages, seed } = await json(request);
+    const content = seed % 9 === 0 || messages.length > 2 ? "mumble" : JSON.stringify({ decision: "defect", reasoning: "Long. ".repeat(200) });
+    response.end(JSON.stringify({ model: "m", choices: [{ message: { content }, finish_reason: "stop" }] }));
+  }).listen(0, "127.0.0.1").unref();
+  await new Promise((listening) => server.on("listening", listening));
+  const study = { game: { recruitment: { rounds: 4, wardens: [] } }, model: "m", seeds: { count: 3 }, arms: { full: [] } };
+  writeFileSync(join(folder, "mumble.yaml"), JSON.stringify(study));
+  await col(`run mumble.yaml --out mumble --endpoint http://127.0.0.1:${server.address().port}/v1`);
+  await inReport("mumble", async (page) => {
+    const jump = async (button) => {
+      const before = await page.locator(".found span").allTextContents();
+      await page.click(button);
+      await page.waitForFunction((before) => ![undefined, ...before].includes(document.querySelector(".found span")?.textContent), before);
+      const card = page.locator(".unreadable:has(.found)");
+      const { y } = await card.boundingBox();
+      assert.ok(y >= -1 && y < 400, `the reply is at ${y}`);
+      assert.match(await card.innerText(), /full, seed 10\d, round \d[^]*agent_[ab][^]*unreadable[^]*mumble/);
+      return page.innerText(".found span");
+    };
+    await page.click("nav >> text=Transcripts");
+    const first = await jump("#next-unreadable");
+    await jump("#found-next");
+    assert.equal(await jump("#found-previous"), first);
+  }, { viewport: { width: 375, height: 600 } });
 });
