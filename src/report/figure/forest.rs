@@ -1,8 +1,8 @@
 //! Each rule's effect in several suites.
 
 use super::Figure;
-use super::plot::{Pen, Plot, span};
-use super::results::{axis, draw_mean, pen_of, with_interval};
+use super::plot::{Plot, span};
+use super::results::{ZERO, axis, draw_mean, pen_of, with_interval};
 use crate::report::comparison::Entry;
 use crate::study::verdict::Status;
 use indexmap::IndexMap;
@@ -23,13 +23,13 @@ pub fn forest(rules: &IndexMap<&str, Vec<Entry>>, notices: Vec<&'static str>) ->
         };
         let names = Vec::from_iter(entries.iter().map(name));
         let mut plot = Plot::with_rows(&format!("{id} (exploratory)"), (axis, range), &names, 28.0);
-        plot.upright(0.0, Pen::GUIDE);
         for (Entry { finding, .. }, row) in entries.into_iter().zip(0..) {
+            plot.tick([0.0, f64::from(row)], ZERO);
             draw_mean(&mut plot, &finding.values, pen_of(finding), |value| [value, f64::from(row)]);
         }
         Some(plot)
     };
-    let caption = "Each rule's mean in each suite, with its 95% t interval.";
+    let caption = "Each rule's mean in each suite, with its 95% t interval. A grey tick is zero.";
     Figure {
         notices,
         ..Figure::new("forest", "Forest plot", caption, rules.iter().filter_map(panel).collect())

@@ -14,6 +14,8 @@ use indexmap::IndexMap;
 /// More seeds than this would blot a panel out.
 const MOST_SEEDS: usize = 60;
 const MOST_GROUPS: usize = 40;
+/// A line through all rows would cross their labels.
+pub(super) const ZERO: Pen = Pen { dashed: false, ..Pen::GUIDE };
 const SEED: Pen = Pen { opacity: 0.35, ..Pen::FAINT };
 
 pub fn of_results(report: &Evaluation) -> Vec<Figure> {
@@ -92,10 +94,14 @@ fn effects(report: &Evaluation) -> Figure {
             rules.iter().flat_map(|(rule, finding)| with_interval(&finding.values).chain([0.0, rule.margin])),
         );
         let mut plot = Plot::with_rows("", (&axis, range), &Vec::from_iter(rules.iter().map(label)), 30.0);
-        plot.upright(0.0, Pen::GUIDE);
         for ((rule, finding), row) in rules.iter().zip(0..) {
             let row = f64::from(row);
-            finding.values.iter().take(MOST_SEEDS).for_each(|&value| plot.dot([value, row], 2.5, SEED));
+            plot.tick([0.0, row], ZERO);
+            finding
+                .values
+                .iter()
+                .take(MOST_SEEDS)
+                .for_each(|&value| plot.dot([value, row + 0.15], 2.0, SEED));
             let bounds =
                 rule.within.map_or([rule.margin; 2], |within| [rule.margin - within, rule.margin + within]);
             for bound in bounds.into_iter().filter(|&bound| bound != 0.0) {
@@ -106,7 +112,7 @@ fn effects(report: &Evaluation) -> Figure {
         plot
     };
     let caption = "Each row names a rule or an estimate, and what is subtracted from what. The large dot is the mean over \
-        seeds, with its 95% t interval. Small dots are seeds, and an orange tick is a registered margin.";
+        seeds, with its 95% t interval. Small dots are seeds, a grey tick is zero, and an orange one a registered margin.";
     Figure::new("effects", "Effects", caption, by_axis.into_iter().map(panel).collect())
 }
 
