@@ -52,6 +52,13 @@ fn every_command_of_the_examples_of_instruments_and_planning_works() {
 }
 
 #[test]
+fn every_command_of_the_page_on_verdicts_works() {
+    let desk = Desk::new();
+    follow(&desk, "docs/verdict.md", "unused.yaml");
+    assert!(desk.read("printed").contains("Nothing failed"));
+}
+
+#[test]
 fn the_studies_of_other_designs_rehearse_and_verify() {
     for study in ["memory", "sellers", "cournot", "auction"] {
         let desk = Desk::new();
