@@ -21,6 +21,7 @@ mod split_steal;
 mod models;
 mod planning;
 mod published;
+mod reference;
 mod registration;
 mod released;
 mod resume;

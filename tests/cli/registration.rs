@@ -239,7 +239,8 @@ fn an_edited_form_fails_the_audit_and_can_be_written_again() {
     let digest = desk.json("s/prereg.json")["registration_sha256"].as_str().unwrap().to_owned();
     desk.write("s/prereg.md", format!("\u{FEFF}{}", form.replace('\n', "\r\n")));
     desk.col("verify --out s", 0).says("ok         prereg.md");
-    for edited in [form.replacen("at least 2", "at least 1", 1), form.replace(&digest, &"0".repeat(64)), String::new()]
+    for edited in
+        [form.replacen("at least 2", "at least 1", 1), form.replace(&digest, &"0".repeat(64)), String::new()]
     {
         desk.write("s/prereg.md", edited);
         desk.col("verify --out s", 1).says("failed on: prereg.md");
