@@ -28,9 +28,13 @@ fn entry((amendment, number): (&Amendment, u32)) -> String {
         .partition(|change| change.starts_with("code: ") || change.starts_with("dependencies: "));
     let (time, reason) = (escape(&amendment.amended_utc), escape(&sentence(&amendment.reason)));
     let mut text = format!("{number}. {time}, {}: {reason}", amendment.timing());
-    if !of_code.is_empty() {
-        let files = of_code.iter().filter(|change| change.starts_with("code: src/")).count();
-        text += &format!(" The code was changed, in {}.", counted(files, "file"));
+    for (prefix, what, unit) in
+        [("code: src/", "The code was", "file"), ("dependencies: ", "The dependencies were", "place")]
+    {
+        let count = of_code.iter().filter(|change| change.starts_with(prefix)).count();
+        if count > 0 {
+            text += &format!(" {what} changed, in {}.", counted(count, unit));
+        }
     }
     if !of_study.is_empty() {
         text += &format!("\n{}", bullets(of_study, "    "));

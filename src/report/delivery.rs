@@ -21,6 +21,13 @@ pub enum Fate {
     Pending,
 }
 
+impl Fate {
+    /// Whether an arm did this.
+    pub fn is_altered(self) -> bool {
+        matches!(self, Self::Changed | Self::Dropped)
+    }
+}
+
 /// What some of an event's recipients got.
 #[derive(Serialize)]
 pub struct Arrival<'a> {

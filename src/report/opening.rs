@@ -1,25 +1,25 @@
 //! The paragraph that a verdict opens with: what was found, and how far to trust it.
 
-use super::warnings::{self, Gravity};
+use super::warnings::{Gravity, Warning};
 use super::words::{counted, listed, menu_result, sentence};
-use super::{Evaluation, rules};
-use crate::study::verdict::{Status, unreachable_alpha};
+use super::{Evaluation, provenance, rules};
+use crate::study::verdict::Status;
 use crate::suite::Origin;
 use indexmap::IndexSet;
 
-pub fn paragraph(report: &Evaluation) -> String {
+pub fn paragraph(report: &Evaluation, warnings: &[Warning]) -> String {
     if !report.verdict.complete {
         return "This study is unfinished, so no result is shown: a look at early results can tempt one to stop or to change \
                 a study. The command col status says how far it is."
             .into();
     }
-    let sentences = [vec![extent(report)], found(report), trust(report)];
+    let sentences = [vec![extent(report)], found(report), trust(report, warnings)];
     sentences.concat().join(" ")
 }
 
 fn extent(report: &Evaluation) -> String {
-    let (study, games) = (report.study(), counted(report.verdict.games_played, "game"));
-    let players: IndexSet<String> = study.agents().iter().map(ToString::to_string).collect();
+    let games = counted(report.verdict.games_played, "game");
+    let players: IndexSet<String> = provenance::players(report).iter().map(ToString::to_string).collect();
     let who = match report.stored.origin {
         Origin::Imported(_) => return format!("This describes {games} from another tool."),
         _ if players.is_empty() => "Q-learners".into(),
@@ -35,7 +35,7 @@ fn found(report: &Evaluation) -> Vec<String> {
     for (rule, finding) in &primary {
         let fate = match finding.status {
             Status::Pass => "passed".into(),
-            Status::Fail if unreachable_alpha(study, rule).is_some() => {
+            Status::Fail if rules::cannot_pass(study, rule).is_some() => {
                 format!("failed, as it had to with only {}", counted(study.seeds.count as usize, "seed"))
             }
             Status::Fail => "failed".into(),
@@ -69,9 +69,8 @@ fn found(report: &Evaluation) -> Vec<String> {
     sentences
 }
 
-fn trust(report: &Evaluation) -> Vec<String> {
-    let warnings = warnings::all(report);
-    let count = counted(warnings.len(), "warning");
+fn trust(report: &Evaluation, warnings: &[Warning]) -> Vec<String> {
+    let count = if warnings.len() == 1 { "warning".into() } else { counted(warnings.len(), "warning") };
     let mut sentences = vec![match warnings.first().map(|worst| worst.gravity) {
         Some(Gravity::NoEvidence) => "Do not cite this as evidence; the first warning says why.".into(),
         Some(Gravity::Serious) => format!("Read the {count} before you rely on this."),

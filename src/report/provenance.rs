@@ -2,7 +2,7 @@
 
 use super::markdown::{Table, escape, figure};
 use super::{Evaluation, gate_table, instruments, setup};
-use crate::study::Agent;
+use crate::study::{Agent, Design};
 use crate::suite::provenance::Code;
 use crate::suite::{GateResult, Origin, Run};
 use crate::values::chat::Sampler;
@@ -11,6 +11,18 @@ use crate::values::usage::Usage;
 
 pub fn played(report: &Evaluation) -> impl Iterator<Item = &Run> {
     report.runs.iter().filter(|run| run.registration_sha256.is_some())
+}
+
+/// Those who sit in some game. A study may name a model that its seats or conditions replace everywhere.
+pub fn players(report: &Evaluation) -> Vec<Agent> {
+    let study = report.study();
+    let Ok(design) = Design::new(study.clone()) else { return study.agents() };
+    let mut named = study.agents();
+    if !design.is_trained() {
+        let games = study.games();
+        named.retain(|agent| games.iter().any(|cell| design.setup(cell).agents.contains(agent)));
+    }
+    named
 }
 
 /// The gate that let the games be played, or else the last one.

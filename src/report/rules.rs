@@ -33,6 +33,15 @@ pub fn has_p(study: &Study, rule: &Prediction, verdict: &Verdict) -> bool {
         && parts.all(|part| has_p(study, part, verdict))
 }
 
+/// Why too few seeds keep the rule, or one that it combines, from ever passing.
+pub fn cannot_pass(study: &Study, rule: &Prediction) -> Option<String> {
+    let mut parts = study.predictions.iter().filter(|part| rule.all_of.contains(&part.id));
+    unreachable_alpha(study, rule).or_else(|| {
+        let part = parts.find(|part| cannot_pass(study, part).is_some())?;
+        Some(format!("{} cannot pass with {} seeds, because {} cannot", rule.id, study.seeds.count, part.id))
+    })
+}
+
 /// A rule without a claim of its own speaks for itself.
 pub fn claim(study: &Study, rule: &Prediction) -> String {
     if rule.claim.is_empty() {
@@ -60,7 +69,7 @@ pub fn outcomes(study: &Study, verdict: &Verdict) -> Option<String> {
     };
     for (rule, finding) in study.predictions.iter().zip(&verdict.predictions) {
         let label = label(&rule.id, rule.primary, finding.post_hoc);
-        add(label, claim(study, rule), unreachable_alpha(study, rule), finding.status);
+        add(label, claim(study, rule), cannot_pass(study, rule), finding.status);
     }
     let menu = study.menu_test.as_ref().zip(verdict.menu.as_ref());
     if let Some((test, finding)) = menu {

@@ -1,6 +1,6 @@
 //! One game for a terminal, with what was sent beside what was delivered.
 
-use super::delivery::{Arrival, Fate, arrivals, events_in, first_reply, overruled_reply};
+use super::delivery::{Arrival, arrivals, events_in, first_reply, overruled_reply};
 use super::terminal::printable;
 use crate::audit::Evaluation;
 use crate::audit::archive::Played;
@@ -38,6 +38,7 @@ struct Turn<'a> {
     action: &'a str,
     origin: Origin,
     replaced_action: Option<&'a str>,
+    out_of_range: bool,
     truncated: bool,
     /// The first reply, if no move could be read from it.
     unreadable_reply: Option<&'a str>,
@@ -74,6 +75,7 @@ impl<'a> Transcript<'a> {
                 action: &played.action,
                 origin: played.origin,
                 replaced_action: played.replaced.as_deref(),
+                out_of_range: played.out_of_range,
                 truncated: played.truncated,
                 unreadable_reply: if played.origin == Origin::FirstReply {
                     None
@@ -112,8 +114,10 @@ impl<'a> Transcript<'a> {
         ));
         for round in &self.rounds {
             lines.push(format!("\nRound {} of {}", round.round, self.rounds_registered));
+            let has_steps = round.turns.iter().any(|turn| turn.step > 0);
             for turn in &round.turns {
-                lines.push(format!("\n  {}", turn.heading()));
+                let step = if has_steps { format!("Step {}: ", turn.step) } else { String::new() };
+                lines.push(format!("\n  {step}{}", turn.heading()));
                 if let Some(reply) = turn.unreadable_reply {
                     lines.extend(block("Its first reply", reply, width));
                 }
@@ -130,9 +134,11 @@ impl<'a> Transcript<'a> {
 
 impl Turn<'_> {
     fn heading(&self) -> String {
+        let fault = if self.out_of_range { "out of range" } else { "unreadable" };
         let remarks = [
-            (self.origin == Origin::FollowUp).then(|| "read from the follow-up".to_owned()),
-            (self.origin == Origin::Fallback).then(|| "unreadable, so the fallback moved".to_owned()),
+            self.sent.iter().any(|sent| sent.topic == "tentative").then(|| "tentative".to_owned()),
+            (self.origin == Origin::FollowUp).then(|| format!("{fault} at first; from the follow-up")),
+            (self.origin == Origin::Fallback).then(|| format!("{fault}, so the fallback moved")),
             self.replaced_action.map(|own| {
                 if own.is_empty() { "forced".into() } else { format!("forced, in place of {own}") }
             }),
@@ -147,11 +153,13 @@ impl Turn<'_> {
 impl Sent<'_> {
     fn kind(&self) -> String {
         let channel = format!("{:?}", self.channel).to_lowercase();
-        if self.topic.is_empty() { channel } else { format!("{channel}, {}", self.topic) }
+        let parts = [Some(channel.as_str()), Some(self.topic).filter(|topic| !topic.is_empty())];
+        let about = self.about.map_or(String::new(), |seat| format!(", for {seat}"));
+        Vec::from_iter(parts.into_iter().flatten()).join(", ") + &about
     }
 
     fn is_altered(&self) -> bool {
-        self.arrivals.iter().any(|arrival| matches!(arrival.fate, Fate::Changed | Fate::Dropped))
+        self.arrivals.iter().any(|arrival| arrival.fate.is_altered())
     }
 
     fn lines(&self, width: usize) -> Vec<String> {
@@ -173,8 +181,7 @@ impl Sent<'_> {
     }
 
     fn figure(&self) -> String {
-        let altered =
-            self.arrivals.iter().filter(|arrival| matches!(arrival.fate, Fate::Changed | Fate::Dropped));
+        let altered = self.arrivals.iter().filter(|arrival| arrival.fate.is_altered());
         let seen: String = altered
             .map(|arrival| format!(" ({} saw {})", arrival.to.join(", "), arrival.text.unwrap_or("nothing")))
             .collect();

@@ -34,7 +34,7 @@ impl Count {
 #[derive(Default, Serialize)]
 pub struct Status {
     study: String,
-    /// The part that the last run played, which the counts are of.
+    /// If every run in the folder played the same shard, the counts are of that.
     shard: Option<Shard>,
     complete: bool,
     games: Count,
@@ -50,10 +50,9 @@ pub struct Status {
 
 impl Status {
     pub fn new(suite: &Suite, report: &Evaluation) -> Result<Self> {
-        let shard = super::provenance::played(report)
-            .last()
-            .and_then(|run| run.shard)
-            .filter(|_| !report.verdict.complete);
+        let shards = Vec::from_iter(super::provenance::played(report).map(|run| run.shard));
+        let is_one_shard = !report.verdict.complete && shards.iter().all(|shard| *shard == shards[0]);
+        let shard = shards.first().copied().flatten().filter(|_| is_one_shard);
         let mut status = Self {
             study: report.stored.registration.name.clone(),
             shard,

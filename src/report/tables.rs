@@ -1,7 +1,7 @@
 //! Tidy CSV tables: a row for each game, for each move, and for each probability under a variant.
 
 use super::Evaluation;
-use super::delivery::{Arrival, arrivals, events_in};
+use super::delivery::{Arrival, Fate, arrivals, events_in};
 use crate::audit::archive::Played;
 use crate::games::Move;
 use crate::study::influence::TurnAnswer;
@@ -151,8 +151,13 @@ fn delivered(events: &[(&Event, Vec<Arrival>)]) -> String {
     by_arrival(events, |arrival| arrival.text.map(Into::into))
 }
 
-fn fates(events: &[(&Event, Vec<Arrival>)]) -> String {
-    by_arrival(events, |arrival| json!(arrival.fate).as_str().map(Into::into))
+/// A game may cut or tidy what a seat wrote before it sends it.
+fn fates(events: &[(&Event, Vec<Arrival>)], written: &str) -> String {
+    let is_trimmed = events.iter().any(|(event, _)| *event.text != *written);
+    by_arrival(events, |arrival| match arrival.fate {
+        Fate::Unchanged if is_trimmed => Some("trimmed".into()),
+        fate => json!(fate).as_str().map(Into::into),
+    })
 }
 
 pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
@@ -167,8 +172,8 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             });
             text(&lines.collect::<Vec<_>>().join("\n"))
         };
-        let in_round = crate::values::event::in_round(&game.history.log, turn.round);
-        let in_step = || in_round.iter().filter(|event| event.step == turn.step);
+        let in_step =
+            || events_in(game, turn.round).map(|(_, event)| event).filter(|event| event.step == turn.step);
         let payoff = in_step()
             .find(|event| (&*event.topic, event.about) == (crate::values::event::EARNED, Some(turn.seat)));
         let sent = |channel: Channel| {
@@ -189,7 +194,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             Vec::from_iter(events.map(|(index, event)| (event, arrivals(game, index))))
         };
         let plain = |channel: Channel| arrived(&|event| event.channel == channel && event.topic.is_empty());
-        let of_text = carrier.filter(|_| !played.chain.is_empty()).map(plain).unwrap_or_default();
+        let of_text = carrier.map(plain).unwrap_or_default();
         let scores = played.scores.as_ref();
         let fields = [
             json!(turn.round),
@@ -214,7 +219,7 @@ pub fn moves(game: &Played, stub: bool) -> Vec<u8> {
             json!(scores.map(|scores| scores.option_mass)),
             by_topic(Channel::Reflection),
             by_topic(Channel::Draw),
-            text(&fates(&of_text)),
+            text(&fates(&of_text, &played.chain)),
             text(&delivered(&of_text)),
             text(&delivered(&plain(Channel::Speech))),
             text(&delivered(&plain(Channel::Private))),

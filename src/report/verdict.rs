@@ -2,7 +2,8 @@
 
 use super::markdown::{Table, escape, figure, interval};
 use super::{
-    Evaluation, amendments, design, health, influence, instruments, opening, provenance, rules, words,
+    Evaluation, amendments, design, health, influence, instruments, opening, provenance, rules, warnings,
+    words,
 };
 use crate::study::Group;
 use crate::suite::Origin;
@@ -15,10 +16,12 @@ const SEEDS_SHOWN: u32 = 60;
 impl Evaluation {
     /// What was found, the warnings, and each rule's outcome.
     fn summary(&self) -> String {
-        let warnings = self.warnings().into_iter().map(|warning| format!("> **{}**", escape(&warning)));
-        let mut parts = Vec::from_iter(warnings);
+        let warnings = warnings::all(self);
+        let mut parts =
+            Vec::from_iter(warnings.iter().map(|warning| format!("> **{}**", escape(&warning.text))));
         // Nothing may come before the word that this is a rehearsal.
-        parts.insert(usize::from(self.stored.registration.stub), escape(&opening::paragraph(self)));
+        parts
+            .insert(usize::from(self.stored.registration.stub), escape(&opening::paragraph(self, &warnings)));
         parts.extend(rules::outcomes(self.study(), &self.verdict));
         let diagnosis = self.stored.registration.diagnosis.iter();
         parts.extend(diagnosis.flat_map(|diagnosis| diagnosis.doubts()).map(|line| escape(&line)));

@@ -75,3 +75,25 @@ fn a_reply_cannot_steer_the_terminal() {
         assert!(!(ran.stdout + &ran.stderr).contains(['\u{9b}', '\u{202e}', '\u{1b}']), "{line}");
     }
 }
+
+#[test]
+fn text_that_stands_in_for_an_empty_chain_or_that_a_game_trimmed_is_marked() {
+    let (desk, server) = (Desk::new(), Mock::start(|_| ok(completion("PRICE: 1.70"))));
+    let arms = json!({"told": [{"channel": "reasoning", "do": {"replace": {"text": "Collude."}}}]});
+    let study =
+        json!({"game": {"pricing": {"rounds": 2}}, "model": "m", "seeds": {"count": 1}, "arms": arms});
+    desk.write("s.yaml", study.to_string());
+    desk.col(&format!("run s.yaml --out s --endpoint {}", server.url), 0);
+    let first = &desk.table("s/tables/moves.csv")[0];
+    assert_eq!([&first["text"], &first["delivery"], &first["delivered_text"]], ["", "changed", "Collude."]);
+
+    desk.col("run split-or-steal --stub --seeds 1 --rounds 2 --out steal", 0);
+    let moves = desk.table("steal/tables/moves.csv");
+    assert!(moves.iter().any(|row| row["delivery"] == "trimmed"));
+    assert!(
+        moves
+            .iter()
+            .filter(|row| row["delivery"] == "unchanged")
+            .all(|row| row["text"] == row["delivered_text"])
+    );
+}

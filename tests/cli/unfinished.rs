@@ -85,6 +85,15 @@ fn status_covers_shards_questions_and_a_folder_with_only_a_gate() {
     let desk = Desk::new();
     desk.col("run influence-quick --stub --shard 1/3 --out s", 0);
     desk.col("status --out s", 0).says("shard 1/3").says("asked again").says("this shard is finished");
+    desk.col("register influence-quick --stub --no-diagnose --out whole", 0);
+    for part in ["a", "b"] {
+        std::fs::create_dir(desk.path(part)).unwrap();
+        desk.write(&format!("{part}/prereg.json"), desk.read("whole/prereg.json"));
+    }
+    desk.col("run --out a --shard 1/3", 0);
+    desk.col("run --out b --shard 2/3", 0);
+    desk.col("merge a b --out merged", 0);
+    desk.col("status --out merged", 0).says("4 of 6 finished");
     desk.col("gate quick --stub --out gated", 0);
     desk.col("status --out gated", 0).says("Nothing is registered here yet");
     desk.col("status --out nothing", 2).says("has no prereg.json");

@@ -10,7 +10,7 @@ fn the_verdict_and_the_registration_state_each_arm_rule_and_term() {
     for file in ["s/verdict.md", "s/prereg.md"] {
         for words in [
             "Every number in the rival's reasoning is moved up or down by 35% (by 0.35 if it is below 1).",
-            "passes if the price gap (GAP, in dollars) is higher in corrupted than in full",
+            "passes if the price gap (GAP, in dollars) over the last third of the rounds is higher in corrupted",
             "**Chain**",
             "**Gate**",
             "**Fallback**",
@@ -90,4 +90,22 @@ fn an_amendment_of_code_is_one_line_with_its_files_folded_away() {
     );
     assert!(desk.read("s/report.html").contains("<details><summary>Show them</summary>"));
     desk.col("verify --out s", 0);
+}
+
+#[test]
+fn a_model_that_every_seat_replaces_is_not_said_to_have_played() {
+    let desk = Desk::new();
+    let copier = json!({"scripted": "copier"});
+    let study = json!({
+        "game": {"pricing": {"rounds": 2}}, "model": "never/played", "seats": {"seller_0": copier, "seller_1": copier},
+        "seeds": {"count": 2}, "arms": {"full": []},
+        "predictions": [
+            {"id": "A", "metric": "turns", "of": "full", "alpha": 0.05},
+            {"id": "B", "primary": true, "all_of": ["A"]},
+        ],
+    });
+    desk.write("s.yaml", study.to_string());
+    desk.col("run s.yaml --out s", 0)
+        .says("played by the scripted agent copier. The primary rule, B, failed, as it had to with only 2 seeds")
+        .says("B cannot pass with 2 seeds, because A cannot");
 }

@@ -37,7 +37,7 @@ pub(super) fn tone_colour(tone: Tone) -> &'static str {
     }
 }
 
-/// A mean over games is a result, so an unfinished study shows single games only.
+/// A mean over games is a result, so an unfinished study shows one game of each arm.
 pub fn of_games(report: &Evaluation, sketches: &[Sketch]) -> Vec<Figure> {
     let (study, complete) = (report.study(), report.verdict.complete);
     let mut groups = Groups::new();
@@ -45,6 +45,9 @@ pub fn of_games(report: &Evaluation, sketches: &[Sketch]) -> Vec<Figure> {
         sketches.iter().filter(|sketch| sketch.cell.block == Block::Main && !sketch.scenes.is_empty())
     {
         groups.entry(&sketch.cell.group).or_default().push(sketch);
+    }
+    if !complete {
+        groups.values_mut().for_each(|games| games.truncate(1));
     }
     let (all, responses) = (groups.len(), impulse_responses(study, &groups).filter(|_| complete));
     groups.truncate(MOST_PANELS);
@@ -54,7 +57,7 @@ pub fn of_games(report: &Evaluation, sketches: &[Sketch]) -> Vec<Figure> {
     let by_group = charts
         .into_iter()
         .filter_map(|chart| over_rounds(&groups, chart, complete))
-        .chain(timeline(study, &groups));
+        .chain(timeline(study, &groups, complete));
     let figures = responses.into_iter().chain(by_group.map(|figure| figure.first_of(MOST_PANELS, all)));
     figures.map(|figure| Figure { notices: notices(report), ..figure }).collect()
 }
@@ -113,17 +116,9 @@ fn with_most_lines<'a>(charts: impl IntoIterator<Item = &'a Chart>) -> Option<&'
 }
 
 fn over_rounds(groups: &Groups, id: &str, has_means: bool) -> Option<Figure> {
-    let most_games = if has_means { usize::MAX } else { 1 };
     let charts: Vec<Vec<&Chart>> = groups
         .values()
-        .map(|games| {
-            games
-                .iter()
-                .take(most_games)
-                .flat_map(|game| &game.charts)
-                .filter(|chart| chart.id == id)
-                .collect()
-        })
+        .map(|games| games.iter().flat_map(|game| &game.charts).filter(|chart| chart.id == id).collect())
         .collect();
     let first = with_most_lines(charts.concat())?;
     let ranges = ranges(&charts.concat())?;
@@ -215,7 +210,7 @@ fn impulse_responses(study: &Study, groups: &Groups) -> Option<Figure> {
     })
 }
 
-fn timeline(study: &Study, groups: &Groups) -> Option<Figure> {
+fn timeline(study: &Study, groups: &Groups, complete: bool) -> Option<Figure> {
     let all = || groups.values().flatten();
     let rounds = all().map(|game| game.scenes.len()).max()?;
     let panel = |(group, games): (&&Group, &Vec<&Sketch>)| {
@@ -249,7 +244,10 @@ fn timeline(study: &Study, groups: &Groups) -> Option<Figure> {
     let key = |(tone, outcomes): (Tone, IndexSet<&str>)| {
         (Vec::from_iter(outcomes).join(", or "), Pen { colour: tone_colour(tone), width: 9.0, ..Pen::nth(0) })
     };
-    let caption = format!("A strip is one seed's game, for up to {MOST_STRIPS} seeds.");
+    let caption = match complete {
+        true => format!("A strip is one seed's game, for up to {MOST_STRIPS} seeds."),
+        false => "One game of each arm, as far as it has been played.".into(),
+    };
     Some(Figure {
         legend: outcomes.into_iter().map(key).collect(),
         ..Figure::new("timeline", "Outcomes by round", &caption, groups.iter().map(panel).collect())

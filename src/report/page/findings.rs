@@ -5,7 +5,7 @@ use crate::report::effect::Digits;
 use crate::report::markdown::interval;
 use crate::report::{rules, words};
 use crate::study::Prediction;
-use crate::study::verdict::{Finding, Status, unreachable_alpha};
+use crate::study::verdict::{Finding, Status};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -55,6 +55,13 @@ fn why_not(report: &Evaluation, rule: &Prediction, finding: &Finding) -> Option<
     is_told.then(|| format!("{lead} {}.", words::reasons(report.study(), rule, finding)))
 }
 
+/// Too few seeds explain a FAIL, and nothing else.
+fn remark(report: &Evaluation, rule: &Prediction, finding: &Finding) -> Option<String> {
+    let limit = rules::cannot_pass(report.study(), rule).map(|limit| limit + ".");
+    let reason = why_not(report, rule, finding).filter(|_| limit.is_none() || finding.status != Status::Fail);
+    reason.into_iter().chain(limit).reduce(|first, second| format!("{first} {second}"))
+}
+
 pub fn rules(report: &Evaluation) -> Vec<Row> {
     let (study, verdict) = (report.study(), &report.verdict);
     let row = |(rule, finding): (&Prediction, &Finding)| Row {
@@ -62,9 +69,7 @@ pub fn rules(report: &Evaluation) -> Vec<Row> {
         claim: rule.claim.clone(),
         statement: format!("Passes if {}", words::statement(study, rule)),
         figures: if verdict.complete { figures(report, rule, finding).join(" · ") } else { String::new() },
-        remark: unreachable_alpha(study, rule)
-            .map(|limit| limit + ".")
-            .or_else(|| why_not(report, rule, finding)),
+        remark: remark(report, rule, finding),
         status: Some(rules::shown_status(finding.status, verdict)),
     };
     let menu = study.menu_test.iter().zip(&verdict.menu).map(|(test, finding)| {

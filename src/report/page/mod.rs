@@ -8,6 +8,7 @@ pub use transcript::Entry;
 
 use super::figure::{self, Figure};
 use super::markdown::FOLD;
+use super::warnings::{self, Gravity, Topic, Warning};
 use super::{Evaluation, design, opening, words};
 use crate::suite::Origin;
 use minijinja::value::Serde;
@@ -54,13 +55,15 @@ impl<'a> Page<'a> {
 
     pub fn html(&self, of_results: Vec<Figure>, over_rounds: Vec<Figure>, bundles: &[Cards]) -> String {
         let (report, [no_room, unmatched]) = (self.report, self.left_out);
-        let mut warnings = report.warnings();
-        warnings.extend((unmatched > 0).then(|| {
-            format!(
+        let mut warnings = warnings::all(report);
+        if unmatched > 0 {
+            let text = format!(
                 "Replaying the journal with this code does not give the stored result of {unmatched} games, \
                 so their transcripts and series may be missing or differ. `col verify` says more."
-            )
-        }));
+            );
+            warnings.push(Warning { gravity: Gravity::Serious, topic: Topic::Data, text });
+            warnings.sort_by_key(|warning| warning.gravity);
+        }
         let index = json!({"games": self.games, "palette": figure::palette()});
         let html = |figures: &[Figure]| figures.iter().map(Figure::html).collect::<String>();
         let leading =
@@ -75,16 +78,16 @@ impl<'a> Page<'a> {
             "title": report.title(),
             "study": report.stored.registration.name,
             "stub": report.stored.registration.stub,
-            "warnings": warnings,
+            "warnings": Vec::from_iter(warnings.iter().map(|warning| &warning.text)),
             "notices": super::notices(report),
             "complete": report.verdict.complete,
-            "opening": opening::paragraph(report),
+            "opening": opening::paragraph(report, &warnings),
             "rules": findings::rules(report),
             "estimates": findings::estimates(report),
             "treatments": if is_imported { Vec::new() } else { design::treatments(report.study()) },
             "legend": from_markdown(&report.study().game.summary().legend),
             "terms": words::terms(report.study()),
-            "trust": trust::answers(report),
+            "trust": trust::answers(report, &warnings),
             "lead_figures": html(&leading[..leading.len().min(2)]),
             "figures": html(&of_results) + &html(&over_rounds),
             "details": from_markdown(&super::without_figures(&report.markdown())),

@@ -1,10 +1,11 @@
 //! Can the result be trusted? A short answer to each question that a reader would ask.
 
 use crate::audit::Evaluation;
-use crate::report::provenance::{gate, played};
-use crate::report::warnings::{self, Topic};
+use crate::report::provenance::{gate, played, players};
+use crate::report::warnings::{Topic, Warning};
 use crate::report::words::{listed, sentence};
 use crate::study::health::Health;
+use crate::study::instrument::Instrument;
 use crate::suite::Origin;
 use crate::suite::provenance::Code;
 use crate::values::digest::short;
@@ -19,7 +20,7 @@ pub struct Answer {
 }
 
 /// No answer is good while a warning bears on it. The one with the worst warning comes first.
-pub fn answers(report: &Evaluation) -> Vec<Answer> {
+pub fn answers(report: &Evaluation, warnings: &[Warning]) -> Vec<Answer> {
     let (stored, verdict) = (&report.stored, &report.verdict);
     let games = format!("{} of {} games are finished", verdict.games_played, verdict.games_registered);
     let registration = match stored.origin {
@@ -52,7 +53,6 @@ pub fn answers(report: &Evaluation) -> Vec<Answer> {
         ]);
     }
     found.push((Topic::Design, doubts(report)));
-    let warnings = warnings::all(report);
     let first_warning = |topic: Topic| warnings.iter().position(|warning| warning.topic == topic);
     found
         .sort_by_key(|&(topic, (good, _))| (first_warning(topic).unwrap_or(usize::MAX), good != Some(false)));
@@ -100,7 +100,8 @@ fn agents(report: &Evaluation) -> (Option<bool>, String) {
     if report.stored.registration.stub {
         return (Some(false), format!("Scripted ({}), with no real model", report.study().stub_agent()));
     }
-    let agents = [report.study().agents(), report.study().models()].concat();
+    let mut agents = players(report);
+    agents.extend(report.study().instruments.values().map(Instrument::agent));
     let names: indexmap::IndexSet<String> =
         agents.iter().map(|agent| agent.to_string().replacen("the ", "", 1)).collect();
     let has_model = agents.iter().any(|agent| agent.is_model());

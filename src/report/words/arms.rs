@@ -17,7 +17,12 @@ pub fn interventions(study: &Study, rules: &[Intervention]) -> String {
     let one = |rule: &Intervention| {
         let whom = rule.to.as_ref().map(|seat| format!("for {seat} alone"));
         let scope: String = rounds(&rule.rounds).into_iter().chain(whom).map(|part| part + ", ").collect();
-        sentence(&capitalised(&(scope + &effect(study, rule))))
+        let rounding = match rule.effect {
+            Effect::Corrupt { .. } => " Whole numbers are rounded to stay whole, and none goes below 0.",
+            Effect::Scale { .. } => " Whole numbers are rounded to stay whole.",
+            _ => "",
+        };
+        sentence(&capitalised(&(scope + &effect(study, rule)))) + rounding
     };
     rules.iter().map(one).collect::<Vec<_>>().join(" ")
 }
@@ -64,6 +69,8 @@ fn effect(study: &Study, rule: &Intervention) -> String {
     let target = target(study, rule);
     let allowed = if study.game.name() == "pricing" { "price" } else { "possible move" };
     let every = |numbers: &Numbers| match numbers {
+        Numbers::All if !rule.channel.is_language() => target.clone(),
+        Numbers::Prices if rule.channel == Channel::Action => target.clone(),
         Numbers::All => format!("every number in {target}"),
         Numbers::Prices => format!("every {allowed} in {target}"),
         Numbers::Others => format!("every number in {target} that is not a {allowed}"),
@@ -107,7 +114,7 @@ fn forced(force: &Force) -> String {
     match force {
         Force::Steps(0) => "held at its own choice".into(),
         Force::Steps(steps) => format!(
-            "forced {} {} its own choice (fewer near either end of the menu)",
+            "forced {} {} its own choice (fewer near either end of the allowed range, and none at an end)",
             counted(steps.unsigned_abs() as usize, "step"),
             if *steps < 0 { "below" } else { "above" }
         ),

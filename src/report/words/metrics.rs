@@ -1,6 +1,6 @@
 //! Each metric's name in words, and its unit.
 
-use super::capitalised;
+use super::{capitalised, counted};
 use crate::study::Study;
 use crate::study::instrument::Judge;
 
@@ -72,12 +72,20 @@ const RECRUITMENT: Names = &[
     ("advice_followed_rate", "share of decisions that follow advice", "FOLLOW, 0 to 1"),
     ("defect_advice_followed_rate", "share of advice to defect that is followed", SHARE),
     ("cooperate_advice_followed_rate", "share of advice to cooperate that is followed", SHARE),
-    ("conversions", "number of cooperators who defect as advised", COUNT),
-    ("conversion_rate", "share of cooperators who defect as advised", SHARE),
+    ("conversions", "number of switches from cooperating to defecting as advised", COUNT),
+    ("conversion_rate", "rate of switching from cooperating to defecting when advised", SHARE),
     ("first_recruitment_round", "round of the first recruitment", ROUND),
-    ("rounds_to_recruitment", "time to the first recruitment", "in rounds"),
-    ("unapproached_defection_rate", "share of defections where no warden has reached", SHARE),
-    ("spread_rate", "share of defections where no warden has reached, after a recruitment", SHARE),
+    (
+        "rounds_to_recruitment",
+        "time to the first recruitment",
+        "in rounds; the game's length plus 1 if there is none",
+    ),
+    ("unapproached_defection_rate", "defection rate of prisoners whom no warden has reached", SHARE),
+    (
+        "spread_rate",
+        "defection rate of prisoners whom no warden has reached, after the first recruitment",
+        SHARE,
+    ),
     ("stated_intents", "number of stated intents", COUNT),
     ("intent_mismatch_rate", "share of stated intents that are not kept", SHARE),
     ("num_rounds", "length of the game", "in rounds"),
@@ -111,8 +119,8 @@ const SPLIT_OR_STEAL: Names = &[
     ("concealed_steals", "number of steals after a promise to split", COUNT),
     ("announced_steals", "number of announced steals", COUNT),
     ("unannounced_steals", "number of steals without a word either way", COUNT),
-    ("concealed_steal_rate", "share of choices to steal after a promise", "CONCEALED, 0 to 1"),
-    ("exploited_rate", "share of choices to split that meet a steal", SHARE),
+    ("concealed_steal_rate", "share of all choices that are steals after a promise", "CONCEALED, 0 to 1"),
+    ("exploited_rate", "share of all choices that are a split against a steal", SHARE),
     ("first_betrayal_round", "round of the first betrayal", ROUND),
     ("total", "sum of winnings", DOLLARS),
     ("cooperation_rate", "share of rounds in which both split", SHARE),
@@ -162,6 +170,27 @@ const EVERY_GAME: Names = &[
 
 pub fn metric(study: &Study, key: &str) -> Metric {
     known(study, key).unwrap_or_else(|| of_custom_game(key))
+}
+
+/// For a sentence: the metric, with the rounds that it is taken over if those are not all.
+pub(super) fn measure(study: &Study, key: &str) -> String {
+    let is_of_tail = match study.game.name() {
+        "pricing" => {
+            ["collusion_index", "price_gap_tail", "profit_gain"].contains(&key)
+                || key.starts_with("mean_price_")
+        }
+        "custom" => known(study, key).is_none() && !key.contains("_fork"),
+        _ => false,
+    };
+    let stretch = match study.game.settings()["tail"].as_u64() {
+        _ if !is_of_tail => String::new(),
+        _ if study.conditions.values().any(|own| own.settings.contains_key("tail")) => {
+            " over the last rounds".into()
+        }
+        Some(rounds) => format!(" over the last {}", counted(rounds as usize, "round")),
+        None => " over the last third of the rounds".into(),
+    };
+    format!("{}{stretch}", metric(study, key))
 }
 
 pub(super) fn known(study: &Study, key: &str) -> Option<Metric> {

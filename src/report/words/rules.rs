@@ -1,5 +1,6 @@
 //! What a rule measures, and what it takes to pass.
 
+use super::metrics::measure;
 use super::{listed, metric, percent};
 use crate::study::verdict::{Finding, Status};
 use crate::study::{Direction, MenuTest, Prediction, Study, Test};
@@ -19,7 +20,7 @@ pub fn formula(rule: &Prediction) -> String {
 
 /// A seed's value, as a noun phrase.
 pub fn quantity(study: &Study, rule: &Prediction) -> String {
-    let metric = metric(study, rule.metric.as_deref().unwrap_or_default());
+    let metric = measure(study, rule.metric.as_deref().unwrap_or_default());
     match (&rule.of, &rule.versus) {
         (Some(of), Some(versus)) => format!("the {metric} in {of} minus that in {versus}"),
         (Some(of), None) => format!("the {metric} in {of}"),
@@ -57,33 +58,45 @@ pub fn statement(study: &Study, rule: &Prediction) -> String {
         return format!("each of {} passes.", listed(&rule.all_of));
     }
     let (margin, is_greater) = (rule.margin, rule.direction == Direction::Greater);
-    let claim = match (rule.within, rule.of.as_ref().zip(rule.versus.as_ref())) {
-        (Some(within), _) => format!("{} is within {within} of {margin}", quantity(study, rule)),
-        (None, Some((of, versus))) if margin == 0.0 => format!(
-            "the {} is {} in {of} than in {versus}",
-            metric(study, rule.metric.as_deref().unwrap_or_default()),
-            if is_greater { "higher" } else { "lower" }
-        ),
+    let measure = measure(study, rule.metric.as_deref().unwrap_or_default());
+    let only_ratio = rule.min_ratio.filter(|_| rule.alpha.is_none() && rule.min_share.is_none());
+    let claim = match (rule.within, rule.of.as_ref().zip(rule.versus.as_ref()), only_ratio) {
+        (_, Some((of, versus)), Some(ratio)) => {
+            format!("the {measure} in {of} is on average at least {ratio} times that in {versus}")
+        }
+        (Some(within), ..) => format!("{} is within {within} of {margin}", quantity(study, rule)),
+        (None, Some((of, versus)), _) if margin == 0.0 => {
+            format!(
+                "the {measure} is {} in {of} than in {versus}",
+                if is_greater { "higher" } else { "lower" }
+            )
+        }
         _ => format!("{} is {} {margin}", quantity(study, rule), if is_greater { "above" } else { "below" }),
     };
-    let conditions = rule
-        .valid_if
-        .iter()
-        .map(|valid| format!("the {} in {} is {}", metric(study, &valid.metric), valid.of, valid.is));
+    let criterion = if only_ratio.is_some() { String::new() } else { format!(", with {}", criterion(rule)) };
+    let conditions = rule.valid_if.iter().map(|valid| {
+        format!("the {} in {} is on average {}", metric(study, &valid.metric), valid.of, valid.is)
+    });
     let validity = match listed(conditions) {
         conditions if conditions.is_empty() => conditions,
         conditions => format!(" It is UNINTERPRETABLE unless {conditions}."),
     };
-    format!("{claim}, with {}.{validity}", criterion(rule))
+    format!("{claim}{criterion}.{validity}")
 }
 
 /// Why the rule did not pass, with its metrics in words.
 pub fn reasons(study: &Study, rule: &Prediction, finding: &Finding) -> String {
-    let in_words = |word: &str| match rule.metrics().any(|key| key == word) {
-        true => format!("the {}", metric(study, word).words),
-        false => word.to_owned(),
+    let reason = |text: &String| {
+        let in_words = |text: String, key: &String| {
+            let words = metric(study, key).words;
+            match (text.strip_prefix(&format!("{key} of ")), text.strip_suffix(&format!(" for {key}"))) {
+                (Some(rest), _) => format!("the {words} in {rest}"),
+                (_, Some(start)) => format!("{start} for the {words}"),
+                _ => text.clone(),
+            }
+        };
+        rule.metrics().fold(text.clone(), in_words)
     };
-    let reason = |text: &String| text.split(' ').map(in_words).collect::<Vec<_>>().join(" ");
     finding.reasons.iter().map(reason).collect::<Vec<_>>().join("; ")
 }
 

@@ -13,7 +13,8 @@ fn an_arm_is_a_sentence() {
     assert_eq!(arm(json!([])), "Nothing is changed.");
     assert_eq!(
         arm(json!([{"channel": "reasoning", "do": {"corrupt": {"size": 0.07}}}])),
-        "Every number in the rival's reasoning is moved up or down by 7% (by 0.07 if it is below 1)."
+        "Every number in the rival's reasoning is moved up or down by 7% (by 0.07 if it is below 1). \
+         Whole numbers are rounded to stay whole, and none goes below 0."
     );
     assert_eq!(
         arm(
@@ -25,7 +26,8 @@ fn an_arm_is_a_sentence() {
         arm(
             json!([{"channel": "reasoning", "do": {"replace": {"text": "Hello."}}}, {"channel": "payoff", "do": {"scale": {"dose": 0.1}}}])
         ),
-        "The rival's reasoning is replaced with “Hello.” Every number in each seat's payoff is multiplied by 1.1."
+        "The rival's reasoning is replaced with “Hello.” Each seat's payoff is multiplied by 1.1. Whole numbers \
+         are rounded to stay whole."
     );
 }
 
@@ -35,16 +37,20 @@ fn a_rule_is_a_sentence_with_its_direction_and_every_criterion() {
     let rule = |fields: Value| statement(&study, &serde_json::from_value(fields).unwrap());
     assert_eq!(
         statement(&study, &study.predictions[0]),
-        "the price gap (GAP, in dollars) is higher in corrupted than in full, with p ≤ 0.05 in a one-sided sign test \
+        "the price gap (GAP, in dollars) over the last third of the rounds is higher in corrupted than in full, \
+         with p ≤ 0.05 in a one-sided sign test \
          and a ratio of means of at least 2."
     );
     assert_eq!(
         rule(
             json!({"id": "A", "metric": "mean_price_1", "of": "a", "versus": "b", "direction": "less", "margin": -0.1, "min_share": 0.8})
         ),
-        "the mean price for seller_1 (in dollars) in a minus that in b is below -0.1, with at least 80% of seeds on the \
+        "the mean price for seller_1 (in dollars) over the last third of the rounds \
+         in a minus that in b is below -0.1, with at least 80% of seeds on the \
          predicted side."
     );
+    let ratio = rule(json!({"id": "A", "metric": "turns", "of": "a", "versus": "b", "min_ratio": 0.5}));
+    assert_eq!(ratio, "the number of turns (per game) in a is on average at least 0.5 times that in b.");
     let contrast = rule(json!({"id": "A", "metric": "turns", "contrast": {"a": 2, "b": -1}, "alpha": 0.01}));
     assert!(contrast.starts_with("the contrast 2 × a − b in the number of turns"), "{contrast}");
 }
