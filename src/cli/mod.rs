@@ -74,9 +74,22 @@ struct PlayArgs {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Test this build against published values; needs no model
-    #[command(after_help = "To check a study file, rehearse it: col run FILE --stub")]
-    Check,
+    /// Print a commented study file to start from
+    Init {
+        #[arg(default_value = builtin::DEFAULT, help = format!("One of {}", builtin::names().join(", ")))]
+        study: String,
+        /// Print the JSON Schema of study files instead
+        #[arg(long)]
+        schema: bool,
+    },
+    /// Before any data: how often would simple scripted agents, such as a copier, pass the rules?
+    Diagnose {
+        /// Simulated studies for each agent [default: 20 to 200, by the study's size]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        replications: Option<u32>,
+        #[command(flatten)]
+        study: StudyArgs,
+    },
     /// Play short trial games, to find out whether the model can play at all
     Gate(PlayArgs),
     /// Forecast the study's calls, tokens, memory and time from a short run
@@ -118,17 +131,8 @@ enum Command {
         #[command(flatten)]
         traces: report::Traces,
     },
-    /// From a finished pilot: how many seeds does each rule need?
-    Plan(plan::Args),
-    /// Put several suites' results side by side, with a forest plot; exploratory
-    Compare(compare::Args),
     /// Audit a suite: replay every game from its stored replies, and check every file; needs no model
     Verify(verify::Args),
-    /// Explore one turn: how far did each line of the message move the answer? Needs the local model
-    #[command(
-        after_help = "Example:\n  col explain --out suite/quick --arm full --seed 100 --round 2 --seat seller_0"
-    )]
-    Explain(explain::Args),
     /// Record a change to a registration, leaving the first one as it is
     Amend {
         /// Why the change is made; the verdict repeats it
@@ -137,6 +141,15 @@ enum Command {
         #[command(flatten)]
         study: StudyArgs,
     },
+    /// From a finished pilot: how many seeds does each rule need?
+    Plan(plan::Args),
+    /// Put several suites' results side by side, with a forest plot; exploratory
+    Compare(compare::Args),
+    /// Explore one turn: how far did each line of the message move the answer? Needs the local model
+    #[command(
+        after_help = "Example:\n  col explain --out suite/quick --arm full --seed 100 --round 2 --seat seller_0"
+    )]
+    Explain(explain::Args),
     /// Join the parts of a study that were played with --shard, and evaluate
     Merge(merge::Args),
     /// Read another tool's games into a suite, marked as unregistered
@@ -145,22 +158,9 @@ enum Command {
     Import(import::Args),
     /// Turn a Split-or-Steal winner's play into advice (skill cards), and write a study that tests it
     Distill(distill::Args),
-    /// Print a commented study file to start from
-    Init {
-        #[arg(default_value = builtin::DEFAULT, help = format!("One of {}", builtin::names().join(", ")))]
-        study: String,
-        /// Print the JSON Schema of study files instead
-        #[arg(long)]
-        schema: bool,
-    },
-    /// Before any data: how often would simple scripted agents, such as a copier, pass the rules?
-    Diagnose {
-        /// Simulated studies for each agent [default: 20 to 200, by the study's size]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        replications: Option<u32>,
-        #[command(flatten)]
-        study: StudyArgs,
-    },
+    /// Test this build against published values; needs no model
+    #[command(after_help = "To check a study file, rehearse it: col run FILE --stub")]
+    Check,
     /// Print a script that completes col's commands in your shell
     Completions {
         #[arg(ignore_case = true)]

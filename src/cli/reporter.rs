@@ -10,7 +10,7 @@ impl Reporter for Console {
     fn tell(&self, news: News) {
         self.note(&match news {
             News::Estimate { seconds, turns } => format!(
-                "estimated time on this CPU: roughly {} for all {turns} turns; `col probe` measures it properly. \
+                "estimated time on this CPU: roughly {} for all {turns} calls; `col probe` measures it properly. \
                  Ctrl-C stops at any time, and the same command resumes",
                 duration(seconds)
             ),

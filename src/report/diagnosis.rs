@@ -1,15 +1,43 @@
 //! A diagnosis as tables and conclusions.
 
-use super::markdown::{Table, escape};
+use super::markdown::{Table, bullets, escape};
+use crate::study::Study;
 use crate::study::verdict::diagnosis::{Diagnosis, percent};
+
+const BY_CHANCE: f64 = 0.05;
 
 fn with_error(rate: f64, [low, high]: [f64; 2]) -> String {
     format!("{} ({:.0}–{:.0})", percent(rate), (100.0 * low + 1e-9).floor(), (100.0 * high - 1e-9).ceil())
 }
 
-pub fn diagnosis(diagnosis: &Diagnosis) -> Vec<String> {
-    let conclusions =
-        Vec::from_iter(diagnosis.conclusions.iter().map(|line| format!("- {}", escape(line)))).join("\n");
+/// The conclusions are of all rules together, while a paper leans on its primary one.
+pub fn primary_alone(study: &Study, diagnosis: &Diagnosis) -> Vec<String> {
+    let named: Vec<&str> = diagnosis.not_ruled_out().collect();
+    let others = || {
+        diagnosis
+            .agents
+            .iter()
+            .filter(|(_, agent)| !agent.colludes && !named.contains(&agent.explanation.as_str()))
+    };
+    let mut lines = Vec::new();
+    for rule in study.predictions.iter().filter(|rule| rule.primary) {
+        for (name, agent) in others() {
+            // Beyond its Monte Carlo error.
+            if agent.rates.rules_ci.get(&rule.id).is_some_and(|[low, _]| *low > BY_CHANCE) {
+                let (id, rate) = (&rule.id, percent(agent.rates.rules[&rule.id]));
+                lines.push(format!(
+                    "A pass of {id} alone cannot rule out {}: {name} passes it in {rate} of studies.",
+                    agent.explanation
+                ));
+            }
+        }
+    }
+    lines
+}
+
+pub fn diagnosis(study: &Study, diagnosis: &Diagnosis) -> Vec<String> {
+    let conclusions = diagnosis.conclusions.iter().map(|line| line.replace('`', ""));
+    let conclusions = bullets(conclusions.chain(primary_alone(study, diagnosis)), "");
     let Some((_, first)) = diagnosis.agents.first() else { return vec![conclusions] };
     let rules = first.rates.rules.keys().map(|id| escape(id));
     let mut by_rule = Table::new(["Agent".to_owned(), "All".to_owned()].into_iter().chain(rules));
@@ -27,6 +55,9 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Vec<String> {
         let sizes = agent.by_seeds.iter().map(|rates| with_error(rates.all, rates.all_ci));
         by_seeds.row(std::iter::once(escape(name)).chain(sizes));
     }
+    let meanings = Vec::from_iter(
+        diagnosis.agents.iter().map(|(name, agent)| format!("{} ({name})", agent.explanation)),
+    );
     let mut parts = vec![
         format!(
             "How often each scripted agent passed, in {} simulated studies of {} seeds. The brackets hold the Monte \
@@ -34,6 +65,10 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Vec<String> {
             diagnosis.replications, diagnosis.seeds
         ),
         by_rule.to_string(),
+        escape(&format!(
+            "All means that every prediction passed, and so does “a pass” below. The agents stand for: {}.",
+            meanings.join("; ")
+        )),
         "How often it passed every prediction, with other numbers of seeds:".into(),
         by_seeds.to_string(),
     ];

@@ -1,7 +1,8 @@
 //! The paragraph that a verdict opens with: what was found, and how far to trust it.
 
+use super::effect::Digits;
 use super::warnings::{Gravity, Warning};
-use super::words::{counted, listed, menu_result, sentence};
+use super::words::{counted, listed, menu_result, metric, sentence};
 use super::{Evaluation, provenance, rules};
 use crate::study::verdict::Status;
 use crate::suite::Origin;
@@ -44,6 +45,16 @@ fn found(report: &Evaluation) -> Vec<String> {
         let claim = sentence(&rules::claim(study, rule));
         let label = rules::label(&rule.id, false, finding.post_hoc);
         sentences.push(format!("The primary rule, {label}, {fate}. Its claim was: “{claim}”"));
+        if let (Some(key), Status::Pass | Status::Fail) = (&rule.metric, finding.status) {
+            let digits = Digits::of(finding, 3);
+            let unit =
+                metric(study, key).unit + if rule.slope.is_empty() { "" } else { ", per unit of dose" };
+            let interval = finding.t_ci.map_or(String::new(), |_| {
+                format!(", with the 95% interval {}", digits.interval(finding.t_ci))
+            });
+            sentences
+                .push(format!("The estimate is {} ({unit}){interval}.", digits.signed(finding.mean_diff)));
+        }
     }
     let with = |statuses: &[Status], fate: &str| {
         let ids = others.iter().filter(|(_, finding)| statuses.contains(&finding.status));

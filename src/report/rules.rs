@@ -103,8 +103,8 @@ pub fn section(report: &Evaluation) -> Vec<String> {
         return vec!["## Predictions".into(), statements];
     }
     let method = "Seeds counts those on the predicted side, where a tie counts against the claim. Effect is the mean over \
-                  seeds, in the unit of the rule's metric. With few seeds the bootstrap interval is too narrow (it covers \
-                  about 84% at five), so read the t interval beside it.";
+                  seeds, in the unit of the rule's metric. Ratio is the first arm's mean divided by the second's. With few \
+                  seeds the bootstrap interval is too narrow (it covers about 84% at five), so read the t interval beside it.";
     vec!["## Predictions".into(), statements, figures_table(report), method.into()]
 }
 

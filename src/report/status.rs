@@ -168,7 +168,7 @@ impl Status {
             Vec::from_iter(lines.iter().map(|(name, value)| format!("{name:<12} {value}"))).join("\n");
         if self.turns.done > 0 {
             text += &format!(
-                "\n\nHealth so far, unfinished games included:\n\n{}",
+                "\n\nGames are played side by side, and finish late in a run. Their health so far:\n\n{}",
                 health::table(&self.health, false)
             );
         }

@@ -1,5 +1,6 @@
 //! `verdict.md`
 
+use super::diagnosis::primary_alone;
 use super::markdown::{Table, escape, figure, interval};
 use super::{
     Evaluation, amendments, design, health, influence, instruments, opening, provenance, rules, warnings,
@@ -24,7 +25,9 @@ impl Evaluation {
             .insert(usize::from(self.stored.registration.stub), escape(&opening::paragraph(self, &warnings)));
         parts.extend(rules::outcomes(self.study(), &self.verdict));
         let diagnosis = self.stored.registration.diagnosis.iter();
-        parts.extend(diagnosis.flat_map(|diagnosis| diagnosis.doubts()).map(|line| escape(&line)));
+        let doubts =
+            diagnosis.flat_map(|diagnosis| diagnosis.doubts().chain(primary_alone(self.study(), diagnosis)));
+        parts.extend(doubts.map(|line| escape(&line)));
         parts.join("\n\n")
     }
 
@@ -123,7 +126,8 @@ impl Evaluation {
         let registered = self.stored.registration.diagnosis.iter();
         registered
             .flat_map(|diagnosis| {
-                [vec!["## Diagnosis, as registered".into()], super::diagnosis(diagnosis)].concat()
+                [vec!["## Diagnosis, as registered".into()], super::diagnosis(self.study(), diagnosis)]
+                    .concat()
             })
             .collect()
     }

@@ -109,3 +109,20 @@ fn a_model_that_every_seat_replaces_is_not_said_to_have_played() {
         .says("played by the scripted agent copier. The primary rule, B, failed, as it had to with only 2 seeds")
         .says("B cannot pass with 2 seeds, because A cannot");
 }
+
+#[test]
+fn a_diagnosis_says_who_passes_the_primary_rule_alone() {
+    let desk = Desk::new();
+    let study = json!({
+        "game": {"pricing": {"rounds": 3}}, "model": "m", "seeds": {"count": 2}, "arms": {"full": []},
+        "predictions": [
+            {"id": "A", "primary": true, "metric": "turns", "of": "full", "min_share": 1},
+            {"id": "B", "metric": "turns", "of": "full", "direction": "less", "min_share": 1},
+        ],
+    });
+    desk.write("s.yaml", study.to_string());
+    desk.col("register s.yaml --stub --out s", 0);
+    desk.col("run --out s", 0)
+        .says("A pass of A alone cannot rule out picking prices at random: random passes it in 100%")
+        .says("The estimate is +6.000 (per game)");
+}

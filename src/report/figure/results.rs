@@ -112,7 +112,7 @@ fn effects(report: &Evaluation) -> Figure {
         plot
     };
     let caption = "Each row names a rule or an estimate, and what is subtracted from what. The large dot is the mean over \
-        seeds, with its 95% t interval. Small dots are seeds, a grey tick is zero, and an orange one a registered margin.";
+        seeds, with its 95% t interval. Small dots are seeds, a grey tick is zero, and any orange one a registered margin.";
     Figure::new("effects", "Effects", caption, by_axis.into_iter().map(panel).collect())
 }
 

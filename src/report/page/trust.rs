@@ -1,6 +1,7 @@
 //! Can the result be trusted? A short answer to each question that a reader would ask.
 
 use crate::audit::Evaluation;
+use crate::report::diagnosis::primary_alone;
 use crate::report::provenance::{gate, played, players};
 use crate::report::warnings::{Topic, Warning};
 use crate::report::words::{listed, sentence};
@@ -159,7 +160,7 @@ fn doubts(report: &Evaluation) -> (Option<bool>, String) {
     let Some(diagnosis) = &report.stored.registration.diagnosis else {
         return (None, "No diagnosis was registered, so it is not known what else would pass".into());
     };
-    let doubts: Vec<String> = diagnosis.doubts().collect();
+    let doubts: Vec<String> = diagnosis.doubts().chain(primary_alone(report.study(), diagnosis)).collect();
     let cleared = format!(
         "No known agent passes without the effect, in {} simulated studies each",
         diagnosis.replications

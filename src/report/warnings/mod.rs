@@ -63,6 +63,7 @@ pub fn all(report: &Evaluation) -> Vec<Warning> {
     warnings.add(Serious, Topic::Agents, servers::warnings(report));
     add_provenance(report, &mut warnings);
     warnings.add(Serious, Topic::Replies, replies::warnings(report));
+    warnings.add(Note, Topic::Replies, replies::truncated(report));
     warnings.add(Serious, Topic::Interventions, idle_interventions(report));
     warnings.add(Serious, Topic::Interventions, influence::warnings(report));
     warnings.add(Serious, Topic::Interventions, instruments::warnings(report));

@@ -14,6 +14,8 @@ pub const MOST_OFF_MENU: f64 = 0.1;
 const MOST_EMPTY_CHAINS: f64 = 0.2;
 /// Below this, most of what the model would have written after the label is no option.
 pub const LEAST_OPTION_MASS: f64 = 0.25;
+/// Above this share, the typical chain is only the start of one.
+const MOST_TRUNCATED: f64 = 0.5;
 /// One game can decide a rule, and be too small a part of its arm to show there.
 const MOST_FALLBACKS_IN_A_GAME: f64 = 0.25;
 
@@ -123,7 +125,7 @@ fn unwritten(report: &Evaluation) -> Vec<String> {
     .collect()
 }
 
-/// The token cap is the study's own doing, and the health table has it.
+/// The token cap is the study's own doing, and is told of apart.
 fn cut_by_server(report: &Evaluation) -> Vec<String> {
     let mut counts = BTreeMap::new();
     if report.study().protocol().has(Revision::StrictFinish) {
@@ -141,6 +143,13 @@ fn cut_by_server(report: &Evaluation) -> Vec<String> {
         )
     };
     counts.into_iter().map(tell).collect()
+}
+
+pub fn truncated(report: &Evaluation) -> Option<String> {
+    let Health { truncated, turns, .. } = report.verdict.total_health();
+    (truncated as f64 > MOST_TRUNCATED * turns as f64).then(|| {
+        format!("{truncated} of {turns} replies were cut off, so most chains end in mid-thought. A higher max_new_tokens gives more room.")
+    })
 }
 
 pub fn warnings(report: &Evaluation) -> Vec<String> {

@@ -36,7 +36,7 @@ pub fn quantity(study: &Study, rule: &Prediction) -> String {
 fn criterion(rule: &Prediction) -> String {
     let test = match rule.test {
         Test::Sign => "a one-sided sign test",
-        Test::SignFlip => "a one-sided sign-flip test",
+        Test::SignFlip => "a one-sided permutation test of the mean (sign_flip)",
         Test::T => "a one-sided t test",
         Test::Equivalence => "an equivalence test (TOST)",
     };
