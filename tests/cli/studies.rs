@@ -9,7 +9,8 @@ fn follow(desk: &Desk, page: &str, study: &str) -> String {
     let (mut written, mut diagnosis) = (String::new(), String::new());
     for block in std::fs::read_to_string(in_project(page)).unwrap().split("```").skip(1).step_by(2) {
         written += block.strip_prefix("yaml").unwrap_or_default();
-        desk.write(study, &written);
+        // A random model puts next to nothing on the options.
+        desk.write(study, written.replace("option_mass: {at_least: 0.25}", "option_mass: {at_least: 0}"));
         for line in block.strip_prefix("sh\n").unwrap_or_default().lines() {
             let (line, file) = line.split_once(" > ").unwrap_or((line, "printed"));
             desk.write(file, desk.col(line.strip_prefix("col ").unwrap(), 0).stdout);
