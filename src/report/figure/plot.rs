@@ -101,7 +101,7 @@ pub struct Plot {
 
 impl Plot {
     fn frame(title: &str, left: f64, area_height: f64, (x_label, x): (&str, [f64; 2]), y: [f64; 2]) -> Self {
-        let (title, x_lines) = (wrap(title, WIDTH - 44.0), wrap(x_label, WIDTH - 16.0));
+        let (title, x_lines) = (wrap(title, WIDTH - 70.0), wrap(x_label, WIDTH - 16.0));
         let top = 14.0 + LINE * title.len() as f64;
         let floor = top + area_height;
         let height = floor + 30.0 + LINE * x_lines.len() as f64;
@@ -160,7 +160,7 @@ impl Plot {
             }
             return plot;
         }
-        let labels: Vec<Vec<String>> = rows.iter().map(|label| wrap(label, WIDTH - 24.0)).collect();
+        let labels: Vec<Vec<String>> = rows.iter().map(|label| wrap(label, WIDTH - 40.0)).collect();
         let label_height = LINE * labels.iter().map(Vec::len).max().unwrap_or(1) as f64;
         let row_height = row_height + label_height;
         // The marks of a row sit in the middle of what its label leaves.
