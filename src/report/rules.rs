@@ -53,7 +53,15 @@ pub fn claim(study: &Study, rule: &Prediction) -> String {
 
 pub fn menu_conclusion(finding: &MenuFinding, verdict: &Verdict) -> Option<String> {
     let (fate, what) = words::menu_result(finding.status).filter(|_| verdict.complete)?;
-    Some(format!("The claim {fate}: {what}."))
+    Some(format!("The claim {fate}: {what}.{}", menu_caveat(finding.status)))
+}
+
+/// A claim that prices lie near the menu's middle says more than a slope can show.
+fn menu_caveat(status: Status) -> &'static str {
+    match status {
+        Status::Centrality => " Prices may still lie well above or below the menu's middle.",
+        _ => "",
+    }
 }
 
 pub fn outcomes(study: &Study, verdict: &Verdict) -> Option<String> {
@@ -75,7 +83,7 @@ pub fn outcomes(study: &Study, verdict: &Verdict) -> Option<String> {
     if let Some((test, finding)) = menu {
         let fate = words::menu_result(finding.status)
             .filter(|_| verdict.complete)
-            .map(|(fate, _)| format!("This {fate}"));
+            .map(|(fate, _)| format!("This {fate}.{}", menu_caveat(finding.status)));
         add(label(&test.id, false, finding.post_hoc), test.claim.clone(), fate, finding.status);
     }
     (menu.is_some() || !verdict.predictions.is_empty()).then(|| table.to_string())

@@ -36,7 +36,7 @@ fn the_menu_test_says_whether_its_claim_held() {
     desk.col("register --stub --seeds 1 --rounds 3 --menu-rounds 12 --out plain", 0);
     let mut study = desk.json("plain/prereg.json")["study"].clone();
     for (stub, words) in [
-        ("centre", "claim holds: prices moved with the menu (CENTRALITY)"),
+        ("centre", "claim holds for the slope: prices moved with the menu (CENTRALITY)"),
         ("random", "claim does not hold"),
     ] {
         study["stub"] = stub.into();
@@ -44,6 +44,9 @@ fn the_menu_test_says_whether_its_claim_held() {
         desk.col(&format!("run s.yaml --stub --out {stub}"), 0).says(words);
         (study["menu_test"]["centrality_from"], study["menu_test"]["prior_up_to"]) = (json!(9), json!(8));
     }
+    let caveat = "This holds for the slope. Prices may still lie well above or below the menu's middle.";
+    assert!(desk.read("centre/verdict.md").contains(caveat));
+    assert!(!desk.read("random/verdict.md").contains("Prices may still lie"));
 }
 
 #[test]

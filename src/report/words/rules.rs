@@ -116,7 +116,7 @@ pub fn menu_rule(test: &MenuTest) -> String {
 /// Whether the menu test's claim held, and what prices did. The claim that it tests is that they follow the menu.
 pub fn menu_result(status: Status) -> Option<(&'static str, &'static str)> {
     match status {
-        Status::Centrality => Some(("holds", "prices moved with the menu")),
+        Status::Centrality => Some(("holds for the slope", "prices moved with the menu")),
         Status::Prior => Some(("does not hold", "prices stayed where they were when the menu moved")),
         Status::Inconclusive => Some(("is left open", "prices followed the menu only in part")),
         _ => None,
