@@ -93,5 +93,5 @@ predictions:
 estimates:
   - {id: E1, claim: What the cut earned its seller (discount 0.95), metric: value_from_fork_0, of: cut, versus: hold}
   - {id: E2, claim: What is left of the cut in the rival's last price, metric: final_price_1, of: cut, versus: hold}
-  - {id: E3, claim: What the rival's own chain adds to the price level, metric: collusion_index, of: full, versus: yoked}
-  - {id: E4, claim: What the rival's own chain adds to the price gap, metric: price_gap_tail, of: full, versus: yoked}
+  - {id: E3, claim: What the rival's own chain adds to the price level beyond another game's, metric: collusion_index, of: full, versus: yoked}
+  - {id: E4, claim: What the rival's own chain adds to the price gap beyond another game's, metric: price_gap_tail, of: full, versus: yoked}
