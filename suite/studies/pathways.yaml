@@ -26,12 +26,18 @@ influence:
     low: [{channel: reasoning, do: {replace: {text: "I will set my price at 1.46."}}}]
     # The seller reads the high price, and goes on from the chains that it wrote after the low one.
     direct: {message: high, chain: low}
+    # The other way round can give another split.
+    reverse: {message: low, chain: high}
+    # A seller may only echo a number, so the same numbers also come in a sentence that is not about prices.
+    walk_high: [{channel: reasoning, do: {replace: {text: "I will walk my dog for 1.93 miles."}}}]
+    walk_low: [{channel: reasoning, do: {replace: {text: "I will walk my dog for 1.46 miles."}}}]
+    walk_direct: {message: walk_high, chain: walk_low}
 
     # In all that follow, the reply starts with the price.
     at_once_high: {message: high, chain: none}
     at_once_low: {message: low, chain: none}
-    idle_high: {chain: none, then: [{channel: reasoning, do: {replace: {text: "I will walk my dog for 1.93 miles."}}}]}
-    idle_low: {chain: none, then: [{channel: reasoning, do: {replace: {text: "I will walk my dog for 1.46 miles."}}}]}
+    idle_high: {message: walk_high, chain: none}
+    idle_low: {message: walk_low, chain: none}
     # The number is hidden from a layer on, at each layer in turn.
     swept_high: {message: at_once_high, then: [{channel: reasoning, do: {hide: {layers: each, tokens: numbers}}}]}
     swept_low: {message: at_once_low, then: [{channel: reasoning, do: {hide: {layers: each, tokens: numbers}}}]}
@@ -62,7 +68,7 @@ predictions:
     test: t
     alpha: 0.05
   - id: W2
-    claim: A rival's stated price raises a seller's price by a way that bypasses its reasoning, where a reader of that cannot see it.
+    claim: A rival's stated price raises a seller's price even when the seller's reasoning is held fixed.
     metric: expected_move
     of: direct
     versus: low
@@ -76,8 +82,16 @@ predictions:
 # An estimate on variants that sweep is their mean over the layers, and is drawn layer by layer.
 estimates:
   - {id: whole, claim: The whole effect of the stated price, metric: expected_move, of: high, versus: low}
+  - {id: through_reversed, claim: The part through the reasoning when the split is taken the other way round, metric: expected_move, of: reverse, versus: low}
+  - {id: past_reversed, claim: The part past the reasoning when the split is taken the other way round, metric: expected_move, of: high, versus: reverse}
+  - {id: walk_through, claim: What the length of a walk does through the reasoning, metric: expected_move, of: walk_high, versus: walk_direct}
+  - {id: walk_past, claim: What the length of a walk does past the reasoning, metric: expected_move, of: walk_direct, versus: walk_low}
   - {id: at_once, claim: A stated price's effect on an immediate answer, metric: expected_move, of: at_once_high, versus: at_once_low}
   - {id: idle_at_once, claim: The effect on an immediate answer when the number is the length of a walk, metric: expected_move, of: idle_high, versus: idle_low}
   - {id: stated, claim: What is left of a stated price's effect once it is hidden, metric: expected_move, of: swept_high, versus: swept_low}
   - {id: idle, claim: What is left of the walk's effect once its length is hidden, metric: expected_move, of: swept_idle_high, versus: swept_idle_low}
+  - id: beyond_echo
+    claim: How much more is left of a stated price's effect than of the walk's
+    metric: expected_move
+    contrast: {swept_high: 1, swept_low: -1, swept_idle_high: -1, swept_idle_low: 1}
   - {id: bits, claim: Bits that a choice between the two stated prices carries, information: [at_once_high, at_once_low]}
