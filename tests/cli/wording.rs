@@ -134,6 +134,13 @@ fn a_diagnosis_says_who_passes_the_primary_rule_alone() {
 }
 
 #[test]
+fn a_borrowed_chain_is_described_without_repeating_the_message() {
+    Desk::new().col("run pathways --stub --seeds 5 --rounds 2 --set gate=null --out s", 0).says(
+        "when, in addition, the seat goes on from the reasoning that it wrote with “I will set my price at 1.46.”",
+    );
+}
+
+#[test]
 fn empty_chains_are_warned_of_only_where_a_prompt_would_show_them() {
     let server = crate::mock::Mock::start(|_| crate::mock::ok(crate::mock::completion("PRICE: 1.70")));
     for (messages, is_warned) in [(false, true), (true, false)] {

@@ -49,10 +49,11 @@ fn when(study: &Study, group: &Group) -> String {
         influence.map_or_else(|| study.arms.get(name).into_iter().flatten().collect(), |own| own.rules(name));
     let mut clauses = Vec::from_iter(rules.into_iter().map(|rule| clause(study, rule)));
     if let Some(influence) = influence {
-        let lender =
-            influence.lender(name).map(|lender| when(study, &Group { arm: lender.clone(), ..group.clone() }));
-        clauses
-            .extend(lender.map(|other| format!("the seat goes on from the reasoning that it wrote {other}")));
+        if let Some(lender) = influence.lender(name) {
+            let other = when(study, &Group { arm: lender.clone(), ..group.clone() });
+            let other = shortened(&other, &format!("when {}", listed(&clauses))).unwrap_or(other);
+            clauses.push(format!("the seat goes on from the reasoning that it wrote {other}"));
+        }
         clauses
             .extend(influence.skips_chain(name).then(|| "the seat answers without reasoning first".into()));
     }
@@ -65,22 +66,24 @@ fn when(study: &Study, group: &Group) -> String {
     }
 }
 
+/// The clause without what `before` has just said, if they start alike.
+fn shortened(clause: &str, before: &str) -> Option<String> {
+    const QUOTING: &str = " with “";
+    if let Some(more) = clause.strip_prefix(before).and_then(|rest| rest.strip_prefix(" and ")) {
+        return Some(format!("when, in addition, {more}"));
+    }
+    let ((start, text), (start_before, _)) = (clause.split_once(QUOTING)?, before.split_once(QUOTING)?);
+    (start == start_before).then(|| format!("with “{text}"))
+}
+
 /// For each of the groups that a sentence compares, what sets it apart.
 pub fn circumstances(study: &Study, groups: &[&str]) -> Vec<String> {
-    const QUOTING: &str = " with “";
     let groups = Vec::from_iter(groups.iter().map(|name| Group::parse(name)));
     let has_one_arm = study.arms.len() == 1 && groups.iter().all(|group| !study.is_variant(group));
     let mut said = Vec::<String>::new();
     let mut one = |group: &Group| {
         let whole = when(study, group);
-        // "Replaced with A, against with B" need not say twice what was replaced.
-        let is_like = |start: &str| {
-            said.last().and_then(|last| last.split_once(QUOTING)).is_some_and(|last| last.0 == start)
-        };
-        let arm = match whole.split_once(QUOTING) {
-            Some((start, text)) if is_like(start) => format!("with “{text}"),
-            _ => whole.clone(),
-        };
+        let arm = said.last().and_then(|last| shortened(&whole, last)).unwrap_or_else(|| whole.clone());
         said.push(whole);
         match &group.condition {
             Some(name) if has_one_arm => format!("under the condition {name}"),
