@@ -265,6 +265,7 @@ fn the_built_in_study_splits_its_effect_sweeps_every_layer_and_passes_its_exact_
         desk.read("s/figures/mediation.svg").contains("Through its")
             && desk.read("s/figures/layers.svg").contains("Layer")
     );
+    assert!(desk.read("s/verdict.md").contains(". A variant without a chain is compared"));
     desk.col("run s.yaml --out s", 0);
     desk.col("verify --out s --recompute 30", 0);
 }

@@ -118,7 +118,7 @@ fn results(influence: &Influence, report: &Evaluation) -> Vec<String> {
         .names()
         .contains(&AT_ONCE)
         .then(|| format!(" A variant without a chain is compared with {AT_ONCE}."));
-    let legend = legend + &escape(&at_once.unwrap_or_default());
+    let legend = legend + &at_once.unwrap_or_default();
     let floor = influence.is_sampled().then(|| {
         format!(
             "**Noise floor:** {ASKED_AGAIN} is the unchanged question with fresh random numbers, so its shift and its \
