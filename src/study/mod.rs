@@ -34,9 +34,10 @@ mod validate;
 mod variations;
 mod vectors;
 pub mod verdict;
+mod workload;
 
 pub use agent::{Agent, Hosted, Provider};
-pub use design::{Block, Cell, Design, Setup, Workload};
+pub use design::{Block, Cell, Design, Setup};
 pub use overridden::{Edit, Overridden};
 pub use overrides::{Compiled, Overrides};
 pub use prediction::{Bound, Direction, Form, INFORMATION, Interval, Prediction};
@@ -44,6 +45,7 @@ pub use section::{Section, Treatment};
 pub use shard::Shard;
 pub use significance::Test;
 pub use validate::MAX_NAME;
+pub use workload::Workload;
 
 use crate::games::metric::Metric;
 use crate::games::simultaneous::talk;
