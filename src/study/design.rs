@@ -1,7 +1,9 @@
 //! A validated study, as the games to be played.
 
 use super::code::{self, Functions};
-use super::{Agent, Condition, Group, Hosted, Seeds, Study, Treatment, earlier, edit_checks, validate};
+use super::{
+    Agent, Block, Cell, Condition, Group, Hosted, Seeds, Study, Treatment, earlier, edit_checks, validate,
+};
 use crate::games::{Game, Rules, Training};
 use crate::study::channel::{Arm, Effect, Intervention};
 use crate::study::influence::Questions;
@@ -21,53 +23,6 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Block {
-    Main,
-    Menu,
-    /// The cell's arm is a variant, under which the turns of a game are asked again.
-    Influence,
-}
-
-impl Block {
-    pub fn is_game(self) -> bool {
-        self != Self::Influence
-    }
-}
-
-/// One game of a study, or one variant of its turns.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Cell {
-    pub block: Block,
-    pub group: Group,
-    pub seed: u32,
-    pub replicate: u32,
-}
-
-impl Cell {
-    /// The game of another arm, with the same condition and seed.
-    pub fn in_arm(&self, arm: &str) -> Self {
-        let group = Group { condition: self.group.condition.clone(), arm: arm.into() };
-        Self { block: Block::Main, group, ..*self }
-    }
-
-    /// The name under which its counts are summed.
-    pub fn counted_under(&self) -> String {
-        if self.block == Block::Menu { "menu test".into() } else { self.group.to_string() }
-    }
-
-    pub fn under_variant(&self, variant: &str) -> Self {
-        Self { block: Block::Influence, ..self.in_arm(variant) }
-    }
-}
-
-impl std::fmt::Display for Cell {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} seed {}", self.group, self.seed)?;
-        if self.replicate > 0 { write!(f, " replicate {}", self.replicate) } else { Ok(()) }
-    }
-}
 
 #[derive(Clone)]
 pub struct Setup {

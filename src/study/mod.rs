@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod builtin;
+mod cells;
 pub mod channel;
 pub mod code;
 pub mod defence;
@@ -37,7 +38,8 @@ pub mod verdict;
 mod workload;
 
 pub use agent::{Agent, Hosted, Provider};
-pub use design::{Block, Cell, Design, Setup};
+pub use cells::{Block, Cell, Group};
+pub use design::{Design, Setup};
 pub use overridden::{Edit, Overridden};
 pub use overrides::{Compiled, Overrides};
 pub use prediction::{Bound, Direction, Form, INFORMATION, Interval, Prediction};
@@ -459,81 +461,6 @@ impl Study {
 
     pub fn stub_agent(&self) -> &str {
         self.stub.as_deref().unwrap_or(self.game.default_stub())
-    }
-
-    /// Each condition with each arm, under the name by which predictions refer to the pair.
-    pub fn groups(&self) -> Vec<Group> {
-        self.under_each_condition(&Vec::from_iter(self.arms.keys().map(String::as_str)))
-    }
-
-    fn under_each_condition(&self, arms: &[&str]) -> Vec<Group> {
-        let mut conditions: Vec<Option<String>> = self.conditions.keys().cloned().map(Some).collect();
-        if conditions.is_empty() {
-            conditions.push(None);
-        }
-        let with_arms = |condition: Option<String>| {
-            arms.iter().map(move |&arm| Group { condition: condition.clone(), arm: arm.into() })
-        };
-        conditions.into_iter().flat_map(with_arms).collect()
-    }
-
-    pub fn replicates(&self) -> u32 {
-        self.fork.map_or(1, |fork| fork.replicates)
-    }
-
-    /// The games of some seeds. A seed's games stand together, because they share calls.
-    pub fn cells(&self, seeds: Seeds) -> Vec<Cell> {
-        self.cells_among(&self.groups(), seeds)
-    }
-
-    fn cells_among(&self, groups: &[Group], seeds: Seeds) -> Vec<Cell> {
-        let of_seed = |seed| groups.iter().flat_map(move |group| self.cells_of(group, seed));
-        seeds.all().flat_map(of_seed).collect()
-    }
-
-    pub fn cells_of(&self, group: &Group, seed: u32) -> impl Iterator<Item = Cell> {
-        let block = if self.is_variant(group) { Block::Influence } else { Block::Main };
-        (0..self.replicates()).map(move |replicate| Cell { block, group: group.clone(), seed, replicate })
-    }
-
-    pub fn games(&self) -> Vec<Cell> {
-        self.all_cells().into_iter().filter(|cell| cell.block.is_game()).collect()
-    }
-
-    /// All that has a row of results.
-    pub fn all_cells(&self) -> Vec<Cell> {
-        let of_sections = self.sections().flat_map(|section| section.cells(self));
-        self.cells(self.seeds).into_iter().chain(of_sections).collect()
-    }
-
-    /// The registered length of a cell's game.
-    pub fn rounds_of(&self, cell: &Cell) -> u32 {
-        let condition = cell.group.condition.as_ref().and_then(|name| self.conditions.get(name));
-        let own = condition.and_then(|condition| condition.settings.get("rounds")?.as_u64());
-        let of_section = self.sections().find_map(|section| section.rounds_of(cell));
-        of_section.or(own.map(|rounds| rounds as u32)).unwrap_or(self.game.rounds())
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Group {
-    pub condition: Option<String>,
-    pub arm: String,
-}
-
-impl Group {
-    pub fn parse(name: &str) -> Self {
-        let (condition, arm) = name.split_once('/').unzip();
-        Self { condition: condition.map(Into::into), arm: arm.unwrap_or(name).into() }
-    }
-}
-
-impl std::fmt::Display for Group {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.condition {
-            Some(condition) => write!(f, "{condition}/{}", self.arm),
-            None => f.write_str(&self.arm),
-        }
     }
 }
 
