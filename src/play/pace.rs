@@ -10,10 +10,10 @@ const RECENT_CALLS: usize = 400;
 /// A question without a chain, whose prompt is mostly in the cache, costs about this share of a turn.
 const IMMEDIATE_ANSWER_COST: f64 = 0.35;
 
-/// What a turn that is asked again costs, in turns.
-pub fn question_cost(study: &Study) -> f64 {
-    let writes_chains = study.influence.as_ref().is_some_and(|influence| influence.chains > 0);
-    if writes_chains { 1.0 } else { IMMEDIATE_ANSWER_COST }
+/// What a turn that is asked again costs on average, in turns.
+pub fn question_cost(work: Workload) -> f64 {
+    let immediate_share = work.immediate_questions as f64 / work.questions.max(1) as f64;
+    1.0 - immediate_share * (1.0 - IMMEDIATE_ANSWER_COST)
 }
 
 #[derive(Default)]
@@ -23,7 +23,6 @@ pub struct Outlook {
     pub questions: u64,
     pub judgments: u64,
     pub has_looks: bool,
-    question_cost: f64,
     /// Of the turns' calls. Turns that several games share are paid for once.
     keys: HashSet<String>,
     /// When the recent calls began, in milliseconds.
@@ -34,12 +33,7 @@ pub struct Outlook {
 
 impl Outlook {
     pub fn new(study: &Study, total: Workload) -> Self {
-        Self {
-            total,
-            has_looks: study.stopping.is_some(),
-            question_cost: question_cost(study),
-            ..Self::default()
-        }
+        Self { total, has_looks: study.stopping.is_some(), ..Self::default() }
     }
 
     /// Of work in equal steps, which count as turns.
@@ -58,7 +52,7 @@ impl Outlook {
     /// A call of this run was answered. `is` tells its purpose.
     pub fn time(&mut self, is: impl Fn(Purpose) -> bool, [asked_ms, answered_ms]: [i64; 2]) {
         let in_turns = if is(Purpose::Influence) {
-            self.question_cost
+            question_cost(self.total)
         } else {
             f64::from(is(Purpose::Turn) || is(Purpose::Judge))
         };
@@ -73,7 +67,7 @@ impl Outlook {
         let distinct_left = self.total.distinct_turns.saturating_sub(self.keys.len() as u64);
         let turns_left = self.total.turns.saturating_sub(self.turns).min(distinct_left);
         let work_left = (turns_left + self.total.judgments.saturating_sub(self.judgments)) as f64
-            + self.total.questions.saturating_sub(self.questions) as f64 * self.question_cost;
+            + self.total.questions.saturating_sub(self.questions) as f64 * question_cost(self.total);
         let seconds = (self.recent.back()?.0 - self.since?).max(0) as f64 / 1000.0;
         let work_done: f64 = self.recent.iter().map(|(_, in_turns)| in_turns).sum();
         (work_done > 0.0).then(|| seconds / work_done * work_left)
@@ -83,7 +77,16 @@ impl Outlook {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::study::builtin;
+    use crate::study::{Design, builtin};
+
+    #[test]
+    fn a_sweep_costs_immediate_answers_even_where_other_variants_write_chains() {
+        let work = Design::new(builtin::study("pathways").unwrap()).unwrap().workload();
+        // 8 seeds, 2 turns and 4 chains, in six variants with `unchanged` and `asked_again`.
+        assert_eq!(work.questions - work.immediate_questions, 8 * 2 * 4 * 6);
+        let half = Workload { questions: 10, immediate_questions: 5, ..work };
+        assert!((question_cost(half) - 0.675).abs() < 1e-12);
+    }
 
     #[test]
     fn shared_turns_are_paid_for_once_and_only_recent_calls_set_the_pace() {

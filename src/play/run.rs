@@ -155,8 +155,8 @@ pub fn play_gate(
 }
 
 fn announce_time(plan: &Plan, cells: &[Cell], agents: &mut Agents, reporter: &dyn Reporter) -> Result<()> {
-    let Workload { model_turns, questions, .. } = plan.design.workload_of(cells);
-    let in_turns = model_turns as f64 + questions as f64 * question_cost(&plan.design.study);
+    let work @ Workload { model_turns, questions, .. } = plan.design.workload_of(cells);
+    let in_turns = model_turns as f64 + questions as f64 * question_cost(work);
     if let Some(seconds) = probe::rough_turn_seconds(&plan.design, agents)? {
         reporter.tell(News::Estimate { seconds: seconds * in_turns, turns: model_turns + questions });
     }

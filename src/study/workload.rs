@@ -1,6 +1,7 @@
 //! How many turns and calls a study takes, counted before it is played.
 
 use super::channel::Effect;
+use super::episode::Asking;
 use super::{Block, Cell, Design};
 use std::collections::HashMap;
 
@@ -13,6 +14,8 @@ pub struct Workload {
     pub model_turns: u64,
     /// Calls that ask a turn again.
     pub questions: u64,
+    /// Those of them that are answered without writing a chain.
+    pub immediate_questions: u64,
     pub judgments: u64,
 }
 
@@ -34,7 +37,10 @@ impl Design {
         let mut counted = HashMap::new();
         for cell in cells {
             if cell.block == Block::Influence {
-                workload.questions += self.questions(cell).calls(&cell.group.arm, cell.seed);
+                for (asking, calls) in self.questions(cell).calls(&cell.group.arm, cell.seed) {
+                    workload.questions += calls;
+                    workload.immediate_questions += if asking == Asking::AtOnce { calls } else { 0 };
+                }
                 continue;
             }
             let setup = self.setup(cell);

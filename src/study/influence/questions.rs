@@ -256,11 +256,13 @@ impl Questions {
         self.rounds.iter().flatten().any(|turn| self.askings[turn.seat].0 == asking)
     }
 
-    /// For one game and one variant, without follow-ups.
-    pub fn calls(&self, variant: &str, seed: u32) -> u64 {
-        let draws: u64 =
-            self.turns(seed).iter().map(|turn| u64::from(self.asking(variant, turn.seat).1)).sum();
-        draws * u64::from(self.way(variant).layers.unwrap_or(1))
+    /// For each asked turn of one game and one variant: how it is asked, and the calls without follow-ups.
+    pub fn calls(&self, variant: &str, seed: u32) -> impl Iterator<Item = (Asking, u64)> {
+        let stops = u64::from(self.way(variant).layers.unwrap_or(1));
+        self.turns(seed).into_iter().map(move |turn| {
+            let (asking, draws) = self.asking(variant, turn.seat);
+            (asking, stops * u64::from(draws))
+        })
     }
 }
 

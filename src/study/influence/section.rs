@@ -44,7 +44,8 @@ impl Section for Influence {
         }
         let study = &design.study;
         let of_game = |asked: &Arc<Questions>| {
-            self.names().iter().map(|name| asked.calls(name, study.seeds.base)).sum::<u64>()
+            let of_turns = self.names().into_iter().flat_map(|name| asked.calls(name, study.seeds.base));
+            of_turns.map(|(_, calls)| calls).sum::<u64>()
         };
         let per_game: u64 = design.questions.values().map(of_game).sum();
         let games = u64::from(study.seeds.count) * u64::from(study.replicates());
