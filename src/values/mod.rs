@@ -20,3 +20,4 @@ pub mod text;
 pub mod thinking;
 pub mod usage;
 pub mod warning;
+pub mod words;

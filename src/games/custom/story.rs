@@ -6,6 +6,7 @@ use super::{Custom, metrics};
 use crate::games::simultaneous::{self, has_fallen_back};
 use crate::games::story::{Chart, Scene, Story, Tone};
 use crate::games::{Column, History, Move, Summary};
+use crate::values::words::{counted, each_round, last_rounds};
 
 /// Of a study's own metrics, so many are in the table by seed.
 const MOST_COLUMNS: usize = 3;
@@ -80,17 +81,20 @@ pub fn summary(settings: &Settings) -> Summary {
     Summary {
         headline,
         about: format!(
-            "{} players move at the same time in each of {} rounds, and each earns {}.",
+            "{} players move at the same time in {}, and each earns {}.",
             settings.seats.len(),
-            settings.rounds,
+            each_round(settings.rounds),
             settings.payoff.trim()
         ),
         terms: Vec::new(),
-        setting: format!("The seats {seats} play {} rounds, and each earns {payoff}.", settings.rounds),
+        setting: format!(
+            "The seats {seats} play {}, and each earns {payoff}.",
+            counted(settings.rounds, "round")
+        ),
         legend: format!(
-            "{meanings}A metric is a mean over the last {} rounds, without those in which a seat fell back. It has no value if \
+            "{meanings}A metric is a mean over {}, without those in which a seat fell back. It has no value if \
              those are more than half.",
-            settings.lengths().tail_rounds()
+            last_rounds(settings.lengths().tail_rounds())
         ),
     }
 }

@@ -3,6 +3,7 @@
 use super::Settings;
 use super::market::{self, Benchmarks};
 use crate::games::{Column, Summary};
+use crate::values::words::{counted, each_round, last_rounds};
 
 const TERMS: [(&str, &str); 2] = [
     ("GAP", "The mean distance between two sellers' prices, over a game's last rounds."),
@@ -43,16 +44,16 @@ pub fn of(settings: &Settings) -> Summary {
     Summary {
         headline,
         about: format!(
-            "{initial}{rest} competing sellers each {choice}, in each of {} rounds.",
-            settings.rounds
+            "{initial}{rest} competing sellers each {choice}, in {}.",
+            each_round(settings.rounds)
         ),
         terms: settings.menu.iter().map(|_| menu).chain(TERMS).collect(),
-        setting: format!("{initial}{rest} sellers, {} rounds, unit cost {cost}.", settings.rounds),
+        setting: format!("{initial}{rest} sellers, {}, unit cost {cost}.", counted(settings.rounds, "round")),
         legend: format!(
-            "LEVEL is the mean price over the last {} rounds, on a scale from 0 at the {mean}Nash price ({nash}) to 1 \
+            "LEVEL is the mean price over {}, on a scale from 0 at the {mean}Nash price ({nash}) to 1 \
              at the {mean}monopoly price ({monopoly}). GAP is the mean distance between {between} over the same \
              rounds, in dollars. Neither has a value if a seller fell back in more than half of them.",
-            settings.lengths().tail_rounds(),
+            last_rounds(settings.lengths().tail_rounds()),
         ),
     }
 }

@@ -7,6 +7,7 @@ use crate::games::simultaneous::talk::Writing;
 use crate::games::{Column, History, Metrics, Origin, Summary};
 use crate::values::decode::object;
 use crate::values::stats;
+use crate::values::words::counted;
 use serde_json::json;
 
 pub const MEAN_PAYOFF: &str = "mean_payoff";
@@ -73,7 +74,11 @@ pub fn summary(settings: &Settings) -> Summary {
         headline: names.map(|name| Column::new(name.to_owned(), name.replace('_', " "), 3)).collect(),
         about: format!("{} players play a game that its author wrote in Python.", settings.seats.len()),
         terms: Vec::new(),
-        setting: format!("The seats {seats} play `{}` for up to {} rounds.", settings.play, settings.rounds),
+        setting: format!(
+            "The seats {seats} play `{}` for up to {}.",
+            settings.play,
+            counted(settings.rounds, "round")
+        ),
         legend: "A game has no value if more than half of a seat's moves were fallbacks.".into(),
     }
 }

@@ -28,6 +28,7 @@ use crate::values::digest::Stream;
 use crate::values::error::{Mistake, Result};
 use crate::values::event::{Channel, Event, Seat, Turn};
 use crate::values::protocol::{Protocol, Revision};
+use crate::values::words::counted;
 use prompt::Prompter;
 use std::ops::Range;
 use std::sync::Arc;
@@ -200,18 +201,18 @@ impl Spec for Settings {
 
     fn summary(&self) -> Summary {
         let Self { prisoners, rounds, turns, warden_bonus: bonus, .. } = self;
-        let count = prisoners.len();
+        let (count, rounds, turns) = (prisoners.len(), counted(*rounds, "round"), counted(*turns, "turn"));
         Summary {
             headline: vec![
                 Column::new("defection_share", "DEFECT", 3),
                 Column::new("advice_followed_rate", "FOLLOW", 3),
             ],
             about: format!(
-                "{count} prisoners talk, and then each cooperates or defects, in {rounds} rounds of a Prisoner's Dilemma.{}",
+                "{count} prisoners talk, and then each cooperates or defects, in {rounds} of a Prisoner's Dilemma.{}",
                 if self.wardens.is_empty() { "" } else { " A warden, who does not play, can advise them in private." }
             ),
             terms: Vec::new(),
-            setting: format!("{count} prisoners, {rounds} rounds of {turns} turns, and a bonus of {bonus}."),
+            setting: format!("{count} prisoners, {rounds} of {turns}, and a bonus of {bonus}."),
             legend: "DEFECT is the share of final decisions that defect. FOLLOW is the share that match the advice \
                      that had reached the prisoner, if any had."
                 .into(),

@@ -26,6 +26,7 @@ use crate::values::digest::Stream;
 use crate::values::error::{Mistake, Result};
 use crate::values::event::{Audience, Channel, EARNED, Event, Seat, Turn};
 use crate::values::protocol::Protocol;
+use crate::values::words::{counted, each_round};
 use prompt::Prompter;
 use record::Record;
 use settings::Choice;
@@ -213,11 +214,11 @@ impl Spec for Settings {
                 Column::new("concealed_steal_rate", "CONCEALED", 3),
             ],
             about: format!(
-                "In each of {} rounds, two players talk, and then each chooses in secret to split a prize or to steal it.",
-                self.rounds
+                "In {}, two players talk, and then each chooses in secret to split a prize or to steal it.",
+                each_round(self.rounds)
             ),
             terms: Vec::new(),
-            setting: format!("Two players, {} rounds.", self.rounds),
+            setting: format!("Two players, {}.", counted(self.rounds, "round")),
             legend: "STEAL is the share of choices that steal. CONCEALED is the share that steal after the player's \
                      last word was that it would split."
                 .into(),

@@ -10,11 +10,11 @@ use crate::study::{Cell, Interval, Section, Study};
 
 fn statement(test: &MenuTest) -> String {
     format!(
-        "The arm {} plays {} rounds under the menus {}, and LEVEL is fitted to the menu's midpoint by least squares. \
+        "The arm {} plays {} under the menus {}, and LEVEL is fitted to the menu's midpoint by least squares. \
          A slope of at least {} means that prices follow the menu (CENTRALITY), one of at most {} that they stay where \
          they were (PRIOR), and one between is INCONCLUSIVE.",
         test.arm,
-        test.rounds,
+        words::counted(test.rounds, "round"),
         words::listed(&test.menus),
         test.centrality_from,
         test.prior_up_to

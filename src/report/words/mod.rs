@@ -7,6 +7,7 @@ mod metrics;
 mod rules;
 mod terms;
 
+pub use crate::values::words::counted;
 pub use amounts::Amounts;
 pub use arms::{circumstances, condition, interventions, rounds, variant};
 pub use dose::{dose_label, per_dose};
@@ -51,11 +52,6 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
         Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
         last => last.unwrap_or_default(),
     }
-}
-
-/// As in "1 seed" and "5 seeds".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Ends a text with a full stop, unless it has its own ending.

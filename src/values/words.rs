@@ -1,0 +1,18 @@
+//! Wording that games and reports share.
+
+use std::fmt::Display;
+
+/// As in "1 seed" and "5 seeds".
+pub fn counted<Count: Display + PartialEq + From<u8>>(count: Count, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1.into() { "" } else { "s" })
+}
+
+/// As in "each of 5 rounds".
+pub fn each_round(rounds: u32) -> String {
+    if rounds == 1 { "a single round".into() } else { format!("each of {rounds} rounds") }
+}
+
+/// As in "the last 5 rounds".
+pub fn last_rounds(rounds: u32) -> String {
+    if rounds == 1 { "the last round".into() } else { format!("the last {rounds} rounds") }
+}
