@@ -39,6 +39,23 @@ fn it_says_when_it_cannot_tell() {
 }
 
 #[test]
+fn an_agent_that_shows_the_effect_is_not_cleared_by_a_rule_that_none_can_pass() {
+    let desk = Desk::new();
+    desk.write(
+        "s.yaml",
+        "game: {pricing: {rounds: 6, tail: 5}}\nmodel: a/b\nseeds: {count: 8}\n\
+         arms: {full: [], corrupted: [{channel: reasoning, do: {corrupt: {size: 0.35}}}]}\npredictions:\n\
+         - {id: A, metric: price_gap_tail, of: corrupted, versus: full, test: t, alpha: 0.05}\n\
+         - {id: B, metric: price_gap_tail, of: full, versus: corrupted, test: t, alpha: 0.05}",
+    );
+    let found = desk.col("diagnose s.yaml --replications 20 --json", 0).json();
+    assert!(found["agents"]["copier"]["rules"]["A"].as_f64().unwrap() > 0.5);
+    let mut lines = found["conclusions"].as_array().unwrap().iter().map(|line| line.as_str().unwrap());
+    let cleared = lines.find(|line| line.starts_with("A pass would speak against")).unwrap();
+    assert!(cleared.contains("at random") && !cleared.contains("copying"), "{cleared}");
+}
+
+#[test]
 fn an_amendment_leaves_the_registered_diagnosis_and_makes_another_only_when_asked() {
     let desk = Desk::new();
     let study = "game: {pricing: {rounds: 2}}\nmodel: m\nseeds: {count: 2}\narms: {full: []}\ndiagnosis: {replications: 4}\n\

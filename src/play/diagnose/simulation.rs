@@ -162,7 +162,7 @@ impl<'a> Simulation<'a> {
                     .into(),
             );
         }
-        Ok(Diagnosis::new(count, replications, agents, unknown.collect(), remarks))
+        Ok(Diagnosis::new(study, replications, agents, unknown.collect(), remarks))
     }
 
     /// They are many, so each gets a quarter of the replications.

@@ -79,7 +79,7 @@ pub fn percent(rate: f64) -> String {
 impl Diagnosis {
     /// `unknown` says what the simulation could not find out, and `remarks` how it was made.
     pub fn new(
-        seeds: u32,
+        study: &Study,
         replications: u32,
         agents: IndexMap<String, AgentRates>,
         unknown: Vec<String>,
@@ -95,8 +95,8 @@ impl Diagnosis {
             format!("The diagnosis cannot tell what a pass would rule out: fewer than {FEWEST_REPLICATIONS} replications are too few.")
         });
         let cannot_tell = Vec::from_iter(too_few.into_iter().chain(unable).chain(unknown));
-        let conclusions = [conclusions(&agents, replications), cannot_tell.clone(), remarks].concat();
-        Self { seeds, replications, agents, conclusions, cannot_tell }
+        let conclusions = [conclusions(study, &agents, replications), cannot_tell.clone(), remarks].concat();
+        Self { seeds: study.seeds.count, replications, agents, conclusions, cannot_tell }
     }
 
     /// Of a study that could not be simulated.
@@ -140,6 +140,12 @@ impl AgentRates {
         }
     }
 
+    /// Whether it passes a test for an effect, beyond Monte Carlo error.
+    fn shows_an_effect(&self, study: &Study) -> bool {
+        let tests = study.predictions.iter().filter(|rule| rule.within.is_none());
+        tests.filter_map(|rule| self.rates.rules_ci.get(&rule.id)).any(|[low, _]| *low > RULED_OUT_UP_TO)
+    }
+
     /// Why a pass would not speak against this agent's explanation, if it would not.
     fn doubt(&self, name: &str) -> Option<String> {
         let (Rates { all, undecided, .. }, explanation) = (&self.rates, &self.explanation);
@@ -167,7 +173,7 @@ impl AgentRates {
 }
 
 /// What the rates mean for a study whose predictions all pass.
-fn conclusions(all: &IndexMap<String, AgentRates>, replications: u32) -> Vec<String> {
+fn conclusions(study: &Study, all: &IndexMap<String, AgentRates>, replications: u32) -> Vec<String> {
     let mut agents = all.clone();
     agents.retain(|_, agent| agent.fallbacks.is_none());
     if agents.is_empty() {
@@ -183,11 +189,14 @@ fn conclusions(all: &IndexMap<String, AgentRates>, replications: u32) -> Vec<Str
     } else {
         format!("Among agents that really have the effect under study, {}.", power.join(", and "))
     }];
-    if agents.values().all(|agent| agent.rates.all <= RULED_OUT_UP_TO) {
+    let none_passes = agents.values().all(|agent| agent.rates.all <= RULED_OUT_UP_TO);
+    if none_passes {
         let line = "No known agent passes every rule of this design, so nothing here shows that all can be passed together.";
         lines.push(line.into());
     }
     let cleared = agents.iter().filter(|(name, agent)| !agent.colludes && agent.doubt(name).is_none());
+    // An agent that shows an effect may then fail only for a rule that no script can pass.
+    let cleared = cleared.filter(|(_, agent)| !(none_passes && agent.shows_an_effect(study)));
     let (explanations, rates): (Vec<&str>, Vec<&Rates>) =
         cleared.map(|(_, agent)| (agent.explanation.as_str(), &agent.rates)).unzip();
     let bound = rates.iter().map(|rates| rates.all_ci[1]).reduce(f64::max);
