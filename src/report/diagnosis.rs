@@ -5,11 +5,9 @@ use super::markdown::{Table, bullets, escape};
 use super::words::{joined, listed};
 use crate::study::Study;
 use crate::study::verdict::Status;
-use crate::study::verdict::diagnosis::{Diagnosed, Diagnosis, percent};
+use crate::study::verdict::diagnosis::{Diagnosed, Diagnosis, RULED_OUT_UP_TO, percent};
 use crate::suite::Stored;
 use std::iter::{once, zip};
-
-const BY_CHANCE: f64 = 0.05;
 
 fn with_error(rate: f64, [low, high]: [f64; 2]) -> String {
     format!("{} ({:.0}–{:.0})", percent(rate), (100.0 * low + 1e-9).floor(), (100.0 * high - 1e-9).ceil())
@@ -23,8 +21,7 @@ fn primary_alone(study: &Study, diagnosis: &Diagnosis) -> Vec<String> {
     let mut lines = Vec::new();
     for rule in study.predictions.iter().filter(|rule| rule.primary) {
         for (name, agent) in &others {
-            // Beyond its Monte Carlo error.
-            if agent.rates.rules_ci.get(&rule.id).is_some_and(|[low, _]| *low > BY_CHANCE) {
+            if agent.rates.surely_passes(&rule.id) {
                 let (id, rate) = (&rule.id, percent(agent.rates.rules[&rule.id]));
                 lines.push(format!(
                     "A pass of {id} alone cannot rule out {}: {name} passes it in {rate} of studies.",
@@ -112,10 +109,12 @@ fn passed_too<'a>(report: &'a Evaluation, made: &Diagnosed) -> Vec<(Vec<&'a str>
     {
         let (rates, explanation) = (&agent.rates, &agent.explanation);
         let rate = |id: &str| rates.rules.get(id).copied().unwrap_or(0.0);
-        let is_sure = |id: &str| rates.rules_ci.get(id).is_some_and(|[low, _]| *low > BY_CHANCE);
         let is_doubted = doubted.contains(&explanation.as_str());
         let ids = Vec::from_iter(
-            passed.iter().copied().filter(|id| is_sure(id) || (is_doubted && rate(id) > BY_CHANCE)),
+            passed
+                .iter()
+                .copied()
+                .filter(|id| rates.surely_passes(id) || (is_doubted && rate(id) > RULED_OUT_UP_TO)),
         );
         let how_often = match ids.iter().all(|id| rate(id) == 1.0) {
             true => format!("{} in all", listed(&ids)),

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// An explanation counts as ruled out when its agent passes no more often than this.
-const RULED_OUT_UP_TO: f64 = 0.05;
+pub const RULED_OUT_UP_TO: f64 = 0.05;
 
 /// With fewer, a rate of zero still has an interval that reaches far above that.
 pub const FEWEST_REPLICATIONS: u32 = 20;
@@ -54,6 +54,13 @@ pub struct Rates {
     pub undecided: f64,
     pub rules: IndexMap<String, f64>,
     pub rules_ci: IndexMap<String, [f64; 2]>,
+}
+
+impl Rates {
+    /// Whether the rule passes more often than by chance, beyond Monte Carlo error.
+    pub fn surely_passes(&self, id: &str) -> bool {
+        self.rules_ci.get(id).is_some_and(|[low, _]| *low > RULED_OUT_UP_TO)
+    }
 }
 
 /// A diagnosis, and the study that it simulated.
@@ -140,10 +147,8 @@ impl AgentRates {
         }
     }
 
-    /// Whether it passes a test for an effect, beyond Monte Carlo error.
     fn shows_an_effect(&self, study: &Study) -> bool {
-        let tests = study.predictions.iter().filter(|rule| rule.within.is_none());
-        tests.filter_map(|rule| self.rates.rules_ci.get(&rule.id)).any(|[low, _]| *low > RULED_OUT_UP_TO)
+        study.predictions.iter().any(|rule| rule.within.is_none() && self.rates.surely_passes(&rule.id))
     }
 
     /// Why a pass would not speak against this agent's explanation, if it would not.
