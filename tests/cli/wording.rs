@@ -31,6 +31,22 @@ fn the_verdict_and_the_registration_state_each_arm_rule_and_term() {
 }
 
 #[test]
+fn a_single_round_is_described_in_the_singular() {
+    let desk = Desk::new();
+    desk.write(
+        "s.yaml",
+        "game: {pricing: {rounds: 1, tail: 1}}\nmodel: a/b\nseeds: {count: 2}\n\
+         arms: {full: [], late: [{channel: reasoning, do: drop, rounds: {last: 1}}]}",
+    );
+    desk.col("run s.yaml --stub --out s", 0);
+    let verdict = desk.read("s/verdict.md");
+    for words in ["in a single round.", "over the last round,", "in that round, in dollars"] {
+        assert!(verdict.contains(words), "{verdict} lacks `{words}`");
+    }
+    assert!(!verdict.contains("1 rounds") && !verdict.contains("last 1 round"), "{verdict}");
+}
+
+#[test]
 fn the_menu_test_says_whether_its_claim_held() {
     let desk = Desk::new();
     desk.col("register --stub --seeds 1 --rounds 3 --menu-rounds 12 --out plain", 0);

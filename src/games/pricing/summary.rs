@@ -41,6 +41,11 @@ pub fn of(settings: &Settings) -> Summary {
     let (initial, cost) = (initial.to_uppercase(), listed(demand.costs.iter().copied(), 2));
     let choice = if settings.menu.is_some() { "pick a price from a menu" } else { "set a price" };
     let menu = ("Menu", "The list of prices that a seller may choose from.");
+    let tail = settings.lengths().tail_rounds();
+    let (when, how_often) = match tail {
+        1 => ("in that round", "then"),
+        _ => ("over the same rounds", "in more than half of them"),
+    };
     Summary {
         headline,
         about: format!(
@@ -51,9 +56,9 @@ pub fn of(settings: &Settings) -> Summary {
         setting: format!("{initial}{rest} sellers, {}, unit cost {cost}.", counted(settings.rounds, "round")),
         legend: format!(
             "LEVEL is the mean price over {}, on a scale from 0 at the {mean}Nash price ({nash}) to 1 \
-             at the {mean}monopoly price ({monopoly}). GAP is the mean distance between {between} over the same \
-             rounds, in dollars. Neither has a value if a seller fell back in more than half of them.",
-            last_rounds(settings.lengths().tail_rounds()),
+             at the {mean}monopoly price ({monopoly}). GAP is the mean distance between {between} {when}, in \
+             dollars. Neither has a value if a seller fell back {how_often}.",
+            last_rounds(tail),
         ),
     }
 }

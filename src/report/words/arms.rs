@@ -8,6 +8,7 @@ use crate::study::influence::Variant;
 use crate::study::{Agent, Condition, Group, Study};
 use crate::values::event::Channel;
 use crate::values::numbers::Numbers;
+use crate::values::words::last_rounds;
 use serde_json::Value;
 
 /// A sentence for each.
@@ -113,7 +114,7 @@ pub fn rounds(span: &Span) -> Option<String> {
         Span::FromFork => "from the fork's round on".into(),
         Span::Only(round) => format!("in round {round}"),
         Span::From(round) => format!("from round {round} on"),
-        Span::Last(count) => format!("in the last {}", counted(count as usize, "round")),
+        Span::Last(count) => format!("in {}", last_rounds(count)),
         Span::Between([first, last]) => format!("in rounds {first} to {last}"),
     })
 }
