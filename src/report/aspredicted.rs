@@ -68,12 +68,13 @@ pub fn aspredicted(registration: &Registration) -> String {
         "The study's folder held no data when this was registered. Gates and probes, on reserved seeds, may \
          have come first.{explored}{earlier}"
     );
+    let treatments = design::treatments(study).into_iter().chain(design::variations(study));
     let (game, terms) = (study.game.summary().description(), design::terms_list(study));
     let sections = [
         ("Data collection", collection),
         ("Hypothesis", list(claims)),
         ("Dependent variable", format!("{game}\n\n{}", design::metrics_list(study))),
-        ("Conditions", design::treatments_list(study) + "\n" + &list(method.chain([setup::game(study)]))),
+        ("Conditions", design::list(treatments) + "\n" + &list(method.chain([setup::game(study)]))),
         ("Analyses", list(tests.chain(analyses).chain(estimates).chain(interval))),
         ("Outliers and exclusions", list(exclusions.into_iter().chain(gate))),
         ("Sample size", size),

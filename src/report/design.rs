@@ -14,17 +14,17 @@ pub struct Treatment {
     pub text: String,
 }
 
+impl Treatment {
+    pub fn sentence(&self) -> String {
+        format!("{} {}: {}", self.kind, self.name, self.text)
+    }
+}
+
 pub fn treatments(study: &Study) -> Vec<Treatment> {
     let treatment = |kind, name: &str, text| Treatment { kind, name: name.into(), text };
     let acting = |kind, name: &str, rules| treatment(kind, name, words::interventions(study, rules));
     let mut all = Vec::from_iter(
         study.conditions.iter().map(|(name, own)| treatment("Condition", name, words::condition(own))),
-    );
-    let variations = study.variations.iter().zip(1..);
-    all.extend(
-        variations.map(|(own, number): (_, u32)| {
-            treatment("Variation", &number.to_string(), words::condition(own))
-        }),
     );
     all.extend(study.arms.iter().map(|(name, rules)| acting("Arm", name, rules.as_slice())));
     for section in sections::of(study) {
@@ -36,9 +36,20 @@ pub fn treatments(study: &Study) -> Vec<Treatment> {
     all
 }
 
-pub fn treatments_list(study: &Study) -> String {
+/// Those that the seeds reach.
+pub fn variations(study: &Study) -> Vec<Treatment> {
+    let played = study.variations.iter().take(study.wordings_played());
+    let described = |(own, number): (_, u32)| Treatment {
+        kind: "Variation",
+        name: number.to_string(),
+        text: words::condition(own),
+    };
+    played.zip(1..).map(described).collect()
+}
+
+pub fn list(treatments: impl IntoIterator<Item = Treatment>) -> String {
     let line = |Treatment { kind, name, text }| format!("- {kind} **{}**: {}", escape(&name), escape(&text));
-    joined(treatments(study).into_iter().map(line), "\n")
+    joined(treatments.into_iter().map(line), "\n")
 }
 
 /// Ties the words to the names that data files use.

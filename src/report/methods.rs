@@ -1,5 +1,6 @@
 //! `methods.md`: a draft of a paper's methods, for a finished study that col played.
 
+use super::design::Treatment;
 use super::markdown::escape;
 use super::words::{self, counted, joined, listed, sentence};
 use super::{Evaluation, design, opening, provenance, rules, sections, setup};
@@ -15,6 +16,7 @@ pub fn draft(report: &Evaluation) -> String {
         ("Tests", tests(report)),
         ("Registration", registration(report)),
         ("Warnings of the verdict", report.warnings()),
+        ("Variations", design::variations(report.study()).iter().map(Treatment::sentence).collect()),
     ];
     let paragraphs = paragraphs.into_iter().filter(|(_, sentences)| !sentences.is_empty());
     format!(
@@ -47,9 +49,7 @@ fn design(report: &Evaluation) -> Vec<String> {
             counted(fork.replicates as usize, "time")
         )
     }));
-    sentences.extend(
-        design::treatments(study).into_iter().map(|own| format!("{} {}: {}", own.kind, own.name, own.text)),
-    );
+    sentences.extend(design::treatments(study).iter().map(Treatment::sentence));
     sentences.extend(sections::registered(study).filter_map(|own| own.method));
     sentences
 }

@@ -237,7 +237,7 @@ fn scope(report: &Evaluation, rule: Option<&Prediction>) -> String {
     let single = "These are answers in single turns. They do not show what a message does to a whole game, or that it is understood.";
     let players = provenance::players(report).into_iter().filter(Agent::is_model);
     let models = IndexSet::<String>::from_iter(players.map(|agent| agent.name().to_owned())).len();
-    let wordings = match study.wordings() {
+    let wordings = match study.wordings_played() {
         0 if study.conditions.is_empty() => Some("one wording of the prompts".into()),
         0 => None,
         count => Some(counted(count, "wording")),

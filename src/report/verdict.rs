@@ -68,6 +68,7 @@ impl Evaluation {
             health::section(self),
             rewrites::table(self),
             provenance::section(self),
+            self.variations(),
             self.terms(),
         ];
         words::joined(sections.concat().into_iter().filter(|part| !part.is_empty()), "\n\n") + "\n"
@@ -78,7 +79,16 @@ impl Evaluation {
         if matches!(self.stored.origin, Origin::Imported(_)) {
             return Vec::new();
         }
-        vec!["## Design".into(), design::treatments_list(self.study())]
+        vec!["## Design".into(), design::list(design::treatments(self.study()))]
+    }
+
+    /// They can be many and long, so they come late.
+    fn variations(&self) -> Vec<String> {
+        let played = design::variations(self.study());
+        if played.is_empty() {
+            return Vec::new();
+        }
+        vec!["## What each variation changes".into(), design::list(played)]
     }
 
     fn terms(&self) -> Vec<String> {

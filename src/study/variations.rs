@@ -33,6 +33,11 @@ impl Study {
         self.text_lists().into_iter().map(|(_, count)| count).fold(self.variations.len(), usize::max)
     }
 
+    /// Fewer than all, in a study that stopped early or in a small exploration.
+    pub fn wordings_played(&self) -> usize {
+        self.wordings().min(self.blocks().max(1))
+    }
+
     /// In seeds. With an odd count, the last block has one more.
     pub fn block_size(&self) -> u32 {
         let mut rules = self.treatments().flat_map(|treatment| treatment.rules);

@@ -50,6 +50,19 @@ fn a_study_stops_at_the_first_crossing_and_is_complete() {
 }
 
 #[test]
+fn a_study_that_stopped_claims_only_the_wordings_that_it_played() {
+    let desk = Desk::new();
+    let wordings = Vec::from_iter((1..=40).map(|at| format!("{{prompts: {{system: 'Shop {at}.'}}}}")));
+    desk.write("s.yaml", format!("{STUDY}variations: [{}]", wordings.join(", ")));
+    desk.col("run s.yaml --stub --out s", 0).says("stopped early, after 20 of 40");
+    for file in ["s/verdict.md", "s/methods.md", "s/report.html"] {
+        let text = desk.read(file);
+        assert!(text.contains("Shop 20.") && !text.contains("Shop 21."), "{file}");
+    }
+    assert!(desk.read("s/prereg.md").contains("Shop 40."));
+}
+
+#[test]
 fn shards_play_look_by_look() {
     let desk = desk();
     desk.col("register s.yaml --stub --no-diagnose --out whole", 0);
