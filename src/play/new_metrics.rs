@@ -63,5 +63,5 @@ pub fn store(plan: &Plan, reporter: &dyn Reporter) -> Result<()> {
     let mut agents = Agents { cast, ..Agents::scripted(&plan.design) };
     let registration_sha256 = Some(stored.registration.registration_sha256.clone());
     let row = Run { registration_sha256, ..plan.run_row("amend", &agents, None) };
-    run::play(plan, &stored.registration, row, cells, &mut agents, reporter)
+    run::play(plan, &stored.registration, Some(row), cells, &mut agents, reporter)
 }

@@ -82,9 +82,9 @@ pub fn run(
         plan.suite.record(&run)?;
         train(plan, &registration, cells, reporter)?;
     } else if let Some(stopping) = &plan.design.study.stopping {
-        play_looks(plan, stopping, &registration, &run, cells, &mut agents, reporter)?;
+        play_looks(plan, stopping, &registration, run, cells, &mut agents, reporter)?;
     } else {
-        play(plan, &registration, run, cells, &mut agents, reporter)?;
+        play(plan, &registration, Some(run), cells, &mut agents, reporter)?;
     }
     Ok(Some(lock))
 }
@@ -195,7 +195,7 @@ fn pass_gate(
 pub(super) fn play(
     plan: &Plan,
     registration: &Registration,
-    run: Run,
+    run: Option<Run>,
     cells: Vec<Cell>,
     agents: &mut Agents,
     reporter: &dyn Reporter,
@@ -218,7 +218,7 @@ pub(super) fn play(
     let progress = reporter.playing("playing", Outlook::new(&design.study, workload.with_turns(turns)));
     let mut watch = Watch {
         suite: &plan.suite,
-        unrecorded: Some(Run { calls_before: Some(stored_calls), ..run }),
+        unrecorded: run.map(|run| Run { calls_before: Some(stored_calls), ..run }),
         ledger: Ledger::open(&plan.suite, registration)?,
         progress,
     };
@@ -241,7 +241,7 @@ fn play_looks(
     plan: &Plan,
     stopping: &Stopping,
     registration: &Registration,
-    run: &Run,
+    run: Run,
     mut cells: Vec<Cell>,
     agents: &mut Agents,
     reporter: &dyn Reporter,
@@ -250,10 +250,12 @@ fn play_looks(
     let progress =
         || Ok::<_, Error>(stopping.progress(Evidence { study, results: &plan.suite.results(registration)? }));
     let (mut seeds, _) = progress()?;
+    // One run, however many looks it plays.
+    let mut unrecorded = Some(run);
     loop {
         let of_look: HashSet<Cell> = study.at_look(seeds).all_cells().into_iter().collect();
         let due = cells.extract_if(.., |cell| of_look.contains(cell)).collect();
-        play(plan, registration, run.clone(), due, agents, reporter)?;
+        play(plan, registration, unrecorded.take(), due, agents, reporter)?;
         match progress()? {
             (_, Some(_)) => return Ok(()),
             (next, _) if next > seeds => plan.note(&format!(

@@ -34,6 +34,7 @@ fn a_study_stops_at_the_first_crossing_and_is_complete() {
         desk.json("s/prereg.json")["boundaries"]["P"][1]["alpha"]
     );
     assert_eq!((desk.rows("s/arms.jsonl").len(), desk.table("s/tables/games.csv").len()), (40, 40));
+    assert_eq!(desk.rows("s/runs.jsonl").len(), 1);
     assert!(desk.read("s/prereg.md").contains("at 20 seeds (z = 2.96"));
     desk.col("verify --out s", 0).says("ended after 20 seeds");
     desk.col("run --out s", 0).says(" 0 new calls");
