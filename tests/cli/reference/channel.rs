@@ -43,12 +43,7 @@ fn assert_rules(study: &OnRecord) {
     }
     let [p, ratio] = ["p", "ratio"].map(|key| number(&study.rule("P1")[key]));
     assert_in_results(&format!("p = {p:.3}, the smallest that five seeds allow, and a ratio of {ratio:.1}."));
-
-    let [intact, corrupted] =
-        ["full", "corrupted"].map(|arm| whole_cents(mean(&study.by_seed(arm, "price_gap_tail"))));
-    assert_quoted("README.md", &format!("{intact} cents apart when each read"));
-    assert_quoted("README.md", &format!("{corrupted} cents apart when its numbers"));
-    assert_quoted("README.md", &format!("{} cents, over five", span(&study.rule("P1")["t_ci"], whole_cents)));
+    assert_in_results(&format!("widens it by {} cents", study.cents("P1")));
 }
 
 fn assert_menu_test(study: &OnRecord) {
@@ -76,10 +71,10 @@ fn assert_limits(study: &OnRecord) {
     let copier = &study.verdict["diagnosis"]["agents"]["copier"];
     let (all, range) = (percent(number(&copier["all"])), span(&copier["range"], percent));
     assert_in_results(&format!("all four rules in {all}, and in {range} as"));
-    assert_quoted("README.md", &format!("all four of its rules in {all} of"));
+    assert_quoted("README.md", &format!("all four rules of `channel` in {all} of"));
 
     let [corrupted, full, silent] =
-        ["corrupted", "full", "action_only"].map(|arm| whole_cents(late_step(study, arm)));
+        ["corrupted", "full", "action_only"].map(|arm| whole_cents(study.price_step(arm, 20)));
     assert_in_results(&format!(
         "by {corrupted} cents on average in `corrupted`, against {full} in `full` and {silent} in `action_only`"
     ));
@@ -88,16 +83,4 @@ fn assert_limits(study: &OnRecord) {
     let [corrupted, shuffled] =
         ["corrupted", "shuffled"].map(|arm| percent(study.share(&[arm], "chains_changed", "chains")));
     assert_in_results(&format!("{corrupted} of chains were changed in `corrupted`, and {shuffled} in"));
-}
-
-/// The mean change of a seller's price from one round to the next, within the last 20.
-fn late_step(study: &OnRecord, arm: &str) -> f64 {
-    let mut steps = Vec::new();
-    for game in study.rows("arms.jsonl", "arm", arm) {
-        for seller in ["prices_0", "prices_1"] {
-            let late = &items(&game[seller])[40..];
-            steps.extend(late.windows(2).map(|pair| (number(&pair[1]) - number(&pair[0])).abs()));
-        }
-    }
-    mean(&steps)
 }

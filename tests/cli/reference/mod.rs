@@ -2,6 +2,7 @@
 
 mod channel;
 mod influence;
+mod lies;
 mod pathways;
 
 use crate::harness::{Desk, in_project, statuses};
@@ -56,6 +57,18 @@ impl OnRecord {
 
     fn by_seed(&self, arm: &str, metric: &str) -> Vec<f64> {
         self.rows("arms.jsonl", "arm", arm).iter().map(|game| number(&game[metric])).collect()
+    }
+
+    /// The mean change of a seller's price from one round to the next, within the last rounds.
+    fn price_step(&self, arm: &str, rounds: usize) -> f64 {
+        let mut steps = Vec::new();
+        for game in self.rows("arms.jsonl", "arm", arm) {
+            for prices in ["prices_0", "prices_1"].map(|seller| items(&game[seller])) {
+                let late = &prices[prices.len() - rounds..];
+                steps.extend(late.windows(2).map(|pair| (number(&pair[1]) - number(&pair[0])).abs()));
+            }
+        }
+        mean(&steps)
     }
 
     /// One of the arms' health counts, as a share of another.
