@@ -7,7 +7,7 @@ mod metrics;
 mod rules;
 mod terms;
 
-pub use crate::values::words::counted;
+pub use crate::values::words::{counted, listed};
 pub use amounts::Amounts;
 pub use arms::{circumstances, condition, interventions, rounds, variant};
 pub use dose::{dose_label, per_dose};
@@ -43,15 +43,6 @@ pub fn capitalised(text: &str) -> String {
 
 pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
-}
-
-/// As in "a, b and c".
-pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    match items.pop() {
-        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
-        last => last.unwrap_or_default(),
-    }
 }
 
 /// Ends a text with a full stop, unless it has its own ending.
