@@ -53,14 +53,20 @@ fn a_study_stops_at_the_first_crossing_and_is_complete() {
 #[test]
 fn a_study_that_stopped_claims_only_the_wordings_that_it_played() {
     let desk = Desk::new();
-    let wordings = Vec::from_iter((1..=40).map(|at| format!("{{prompts: {{system: 'Shop {at}.'}}}}")));
-    desk.write("s.yaml", format!("{STUDY}variations: [{}]", wordings.join(", ")));
+    let each = |wording: fn(u32) -> String| Vec::from_iter((1..=40).map(wording)).join(", ");
+    let variations =
+        each(|at| format!("{{prompts: {{system: 'Shop {at}. {{{{ menu | join(\", \") }}}}'}}}}"));
+    let texts = each(|at| format!("Note {at}."));
+    let told =
+        format!("  told: [{{channel: reasoning, do: {{replace: {{text: [{texts}]}}}}}}]\npredictions:");
+    desk.write("s.yaml", format!("{}variations: [{variations}]", STUDY.replace("predictions:", &told)));
     desk.col("run s.yaml --stub --out s", 0).says("stopped early, after 20 of 40");
     for file in ["s/verdict.md", "s/methods.md", "s/report.html"] {
         let text = desk.read(file);
         assert!(text.contains("Shop 20.") && !text.contains("Shop 21."), "{file}");
+        assert!(text.contains("Note 20.") && !text.contains("Note 21."), "{file}");
     }
-    assert!(desk.read("s/prereg.md").contains("Shop 40."));
+    assert!(["Shop 40.", "Note 40."].iter().all(|last| desk.read("s/prereg.md").contains(last)));
 }
 
 #[test]

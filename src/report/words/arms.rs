@@ -202,7 +202,7 @@ fn effect(study: &Study, rule: &Intervention) -> String {
         Effect::Replace { text: Texts::InTurn(texts) } => {
             format!(
                 "{target} is replaced, by turns of the seeds, with {}",
-                listed(texts.iter().map(|text| format!("“{text}”")))
+                listed(texts.iter().take(study.wordings_played()).map(|text| format!("“{text}”")))
             )
         }
         Effect::Yoke { arm } => {
