@@ -136,7 +136,10 @@ pub fn register(
     reporter: &dyn Reporter,
 ) -> Result<Registration> {
     let diagnosis = diagnose::to_register(&plan.design, diagnoses, &plan.sources.notify)?;
-    diagnosis.iter().flat_map(|diagnosis| diagnosis.doubts()).for_each(|doubt| plan.note(&doubt));
+    diagnosis
+        .iter()
+        .flat_map(|diagnosis| diagnosis.doubts(&plan.design.study))
+        .for_each(|doubt| plan.note(&doubt));
     plan.suite.keep_addresses(&plan.design)?;
     plan.suite.keep_code(&plan.design.study)?;
     plan.suite

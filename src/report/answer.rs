@@ -146,7 +146,7 @@ impl<'a> Answer<'a> {
         let [least, most] = self.rule.bounds();
         let included = [least, most].into_iter().find(|bound| (low..=high).contains(bound));
         let is_opposite = match self.rule.direction {
-            _ if self.rule.within.is_some() => high < least || low > most,
+            _ if self.rule.is_equivalence() => high < least || low > most,
             Direction::Greater => high < least,
             Direction::Less => low > most,
         };

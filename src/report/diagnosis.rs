@@ -15,7 +15,7 @@ fn with_error(rate: f64, [low, high]: [f64; 2]) -> String {
 
 /// The conclusions are of all rules together, while a paper leans on its primary one.
 fn primary_alone(study: &Study, diagnosis: &Diagnosis) -> Vec<String> {
-    let named: Vec<&str> = diagnosis.not_ruled_out().collect();
+    let named = diagnosis.not_ruled_out(study);
     let innocent = diagnosis.agents.iter().filter(|(_, agent)| !agent.colludes);
     let others = Vec::from_iter(innocent.filter(|(_, agent)| !named.contains(&agent.explanation.as_str())));
     let mut lines = Vec::new();
@@ -34,7 +34,7 @@ fn primary_alone(study: &Study, diagnosis: &Diagnosis) -> Vec<String> {
 }
 
 pub fn diagnosis(study: &Study, diagnosis: &Diagnosis) -> Vec<String> {
-    let conclusions = diagnosis.conclusions.iter().map(|line| line.replace('`', ""));
+    let conclusions = diagnosis.corrected_conclusions(study).into_iter().map(|line| line.replace('`', ""));
     let conclusions = bullets(conclusions.chain(primary_alone(study, diagnosis)), "");
     let Some((_, first)) = diagnosis.agents.first() else { return vec![conclusions] };
     let rules = first.rates.rules.keys().map(|id| escape(id));
@@ -83,7 +83,7 @@ fn outdated(stored: &Stored, made: &Diagnosed) -> Option<String> {
 }
 
 fn doubts_of(made: &Diagnosed) -> Vec<String> {
-    made.diagnosis.doubts().chain(primary_alone(made.study, made.diagnosis)).collect()
+    made.diagnosis.doubts(made.study).into_iter().chain(primary_alone(made.study, made.diagnosis)).collect()
 }
 
 /// What a reader of a pass must know. A post hoc diagnosis can add to it, and takes nothing away.
@@ -100,10 +100,10 @@ fn doubts(stored: &Stored) -> Vec<String> {
 fn passed_too<'a>(report: &'a Evaluation, made: &Diagnosed) -> Vec<(Vec<&'a str>, String)> {
     // An agent without an effect is meant to pass a test that there is none.
     let passed = report.predictions().filter(|(rule, finding)| {
-        finding.status == Status::Pass && rule.within.is_none() && made.study.predictions.contains(rule)
+        finding.status == Status::Pass && !rule.is_equivalence() && made.study.predictions.contains(rule)
     });
     let passed = Vec::from_iter(passed.map(|(rule, _)| rule.id.as_str()));
-    let (doubted, mut all) = (Vec::from_iter(made.diagnosis.not_ruled_out()), Vec::new());
+    let (doubted, mut all) = (made.diagnosis.not_ruled_out(made.study), Vec::new());
     for (name, agent) in
         made.diagnosis.agents.iter().filter(|(_, own)| !own.colludes && own.fallbacks.is_none())
     {
@@ -135,7 +135,7 @@ fn passed_too<'a>(report: &'a Evaluation, made: &Diagnosed) -> Vec<(Vec<&'a str>
 pub fn doubt_about(report: &Evaluation, id: &str) -> Option<String> {
     let made = report.stored.registered_diagnosis()?;
     let own = passed_too(report, &made).into_iter().find(|(ids, _)| ids.contains(&id));
-    own.map(|(_, text)| text).or_else(|| made.diagnosis.doubts().next())
+    own.map(|(_, text)| text).or_else(|| made.diagnosis.doubts(made.study).into_iter().next())
 }
 
 /// What the diagnoses say of the rules that did pass, or else of a pass of all.

@@ -135,7 +135,7 @@ fn telling<'a>(report: &'a Evaluation, (rule, finding): Rule<'a>) -> Rule<'a> {
 fn shown_equivalent<'a>(report: &'a Evaluation, (rule, finding): Rule) -> Option<&'a Prediction> {
     let quantity = |rule: &Prediction| words::quantity(report.study(), rule);
     let bounds = |(other, own): &Rule| {
-        other.within.is_some() && own.status == Status::Pass && quantity(other) == quantity(rule)
+        other.is_equivalence() && own.status == Status::Pass && quantity(other) == quantity(rule)
     };
     report.predictions().find(bounds).filter(|_| finding.status == Status::Fail).map(|(other, _)| other)
 }

@@ -151,6 +151,10 @@ impl Prediction {
         if let Form::Slope(doses) = self.form() { Some(doses) } else { None }
     }
 
+    pub fn is_equivalence(&self) -> bool {
+        self.within.is_some()
+    }
+
     pub fn is_conjunction(&self) -> bool {
         matches!(self.form(), Form::AllOf(_))
     }

@@ -53,6 +53,7 @@ fn an_agent_that_shows_the_effect_is_not_cleared_by_a_rule_that_none_can_pass() 
     let mut lines = found["conclusions"].as_array().unwrap().iter().map(|line| line.as_str().unwrap());
     let cleared = lines.find(|line| line.starts_with("A pass would speak against")).unwrap();
     assert!(cleared.contains("at random") && !cleared.contains("copying"), "{cleared}");
+    desk.col("register s.yaml --stub --diagnose --out s", 0).says("copier passes A, and no scripted agent");
 }
 
 #[test]

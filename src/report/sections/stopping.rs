@@ -44,7 +44,7 @@ pub fn ending(stopping: &Stopping, report: &Evaluation) -> String {
     }
     let (cause, converse) = match reason {
         Some(Reason::Futility) => (" for futility", ", and one that was given up too small"),
-        _ if stopping.rules(report.study()).iter().any(|rule| rule.within.is_some()) => {
+        _ if stopping.rules(report.study()).iter().any(|rule| rule.is_equivalence()) => {
             ("", ", and one that passed as equivalent too small")
         }
         _ => ("", ""),

@@ -161,7 +161,7 @@ fn copied_seeds(report: &Evaluation) -> Option<String> {
     let may_be_exact = report.study().edits_models();
     let constant = report
         .predictions()
-        .filter(|(rule, finding)| finding.is_constant() && !(may_be_exact && rule.within.is_some()));
+        .filter(|(rule, finding)| finding.is_constant() && !(may_be_exact && rule.is_equivalence()));
     let constant = Vec::from_iter(constant.map(|(rule, _)| rule.id.as_str()));
     (!constant.is_empty()).then(|| {
         format!(

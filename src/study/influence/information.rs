@@ -74,7 +74,7 @@ impl Study {
             let advice = format!("{name} is a mean over layers; name variants at one layer");
             Mistake::unless(!influence.sweeps(name), "information", advice)?;
         }
-        let is_tested = rule.alpha.or(rule.min_share).is_some() && rule.within.is_none();
+        let is_tested = rule.alpha.or(rule.min_share).is_some() && !rule.is_equivalence();
         let advice = "exact bits are never negative, so any model would be above 0; give the least that would matter, as in \
         `margin: 0.05`";
         Mistake::unless(!is_tested || rule.margin > 0.0 || influence.samples.is_some(), "margin", advice)?;

@@ -3,11 +3,14 @@
 use crate::games::PlayerKind;
 use crate::study::Study;
 use crate::study::health::MOST_FALLBACKS;
+use crate::values::words::listed;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// An explanation counts as ruled out when its agent passes no more often than this.
 pub const RULED_OUT_UP_TO: f64 = 0.05;
+
+const CLEARED: &str = "A pass would speak against";
 
 /// With fewer, a rate of zero still has an interval that reaches far above that.
 pub const FEWEST_REPLICATIONS: u32 = 20;
@@ -102,8 +105,10 @@ impl Diagnosis {
             format!("The diagnosis cannot tell what a pass would rule out: fewer than {FEWEST_REPLICATIONS} replications are too few.")
         });
         let cannot_tell = Vec::from_iter(too_few.into_iter().chain(unable).chain(unknown));
-        let conclusions = [conclusions(study, &agents, replications), cannot_tell.clone(), remarks].concat();
-        Self { seeds: study.seeds.count, replications, agents, conclusions, cannot_tell }
+        let made =
+            Self { seeds: study.seeds.count, replications, agents, conclusions: Vec::new(), cannot_tell };
+        let conclusions = made.power().into_iter().chain(made.cleared(study)).chain(made.doubts(study));
+        Self { conclusions: conclusions.chain(remarks).collect(), ..made }
     }
 
     /// Of a study that could not be simulated.
@@ -112,16 +117,90 @@ impl Diagnosis {
         Self { seeds, conclusions: cannot_tell.clone(), cannot_tell, ..Self::default() }
     }
 
-    /// The explanations whose agents pass too.
-    pub fn not_ruled_out(&self) -> impl Iterator<Item = &str> {
-        let doubted = self.agents.iter().filter(|(name, agent)| agent.doubt(name).is_some());
-        doubted.map(|(_, agent)| agent.explanation.as_str())
+    /// Those that could play the prompts.
+    fn able(&self) -> impl Iterator<Item = (&String, &AgentRates)> {
+        self.agents.iter().filter(|(_, agent)| agent.fallbacks.is_none())
+    }
+
+    fn none_passes(&self) -> bool {
+        self.able().all(|(_, agent)| agent.rates.all <= RULED_OUT_UP_TO)
+    }
+
+    /// Each explanation that a pass would not speak against, and a sentence on why.
+    fn doubted(&self, study: &Study) -> Vec<(&str, String)> {
+        let mut doubted = Vec::new();
+        for (name, agent) in self.able().filter(|(_, agent)| !agent.colludes) {
+            // Failing a rule clears nobody if it may be beyond every script.
+            let in_part = || agent.passes_in_part(name, study).filter(|_| self.none_passes());
+            if let Some(cause) = agent.passes_too(name).or_else(in_part) {
+                let explanation = agent.explanation.as_str();
+                doubted.push((explanation, format!("This design cannot rule out {explanation}: {cause}.")));
+            }
+        }
+        doubted
+    }
+
+    pub fn not_ruled_out(&self, study: &Study) -> Vec<&str> {
+        self.doubted(study).into_iter().map(|(explanation, _)| explanation).collect()
     }
 
     /// What a reader of a pass must know.
-    pub fn doubts(&self) -> impl Iterator<Item = String> {
-        let of_agents = self.agents.iter().filter_map(|(name, agent)| agent.doubt(name));
-        of_agents.chain(self.cannot_tell.iter().cloned())
+    pub fn doubts(&self, study: &Study) -> Vec<String> {
+        self.doubted(study).into_iter().map(|(_, doubt)| doubt).chain(self.cannot_tell.clone()).collect()
+    }
+
+    /// How often a real effect would pass.
+    fn power(&self) -> Vec<String> {
+        if self.able().next().is_none() {
+            return Vec::new();
+        }
+        let colluders = self.able().filter(|(_, agent)| agent.colludes);
+        let power: Vec<String> = colluders
+            .map(|(name, agent)| {
+                format!("{} ({name}) passes in {}", agent.explanation, percent(agent.rates.all))
+            })
+            .collect();
+        let mut lines = vec![if power.is_empty() {
+            "No scripted agent of this game heeds talk, so none shows how often a real effect of talk would pass."
+                .into()
+        } else {
+            format!("Among agents that really have the effect under study, {}.", power.join(", and "))
+        }];
+        if self.none_passes() {
+            let line = "No known agent passes every rule of this design, so nothing here shows that all can be passed together.";
+            lines.push(line.into());
+        }
+        lines
+    }
+
+    fn cleared(&self, study: &Study) -> Option<String> {
+        let doubted = self.not_ruled_out(study);
+        let agents = self.able().map(|(_, agent)| agent);
+        let cleared = Vec::from_iter(
+            agents.filter(|own| !own.colludes && !doubted.contains(&own.explanation.as_str())),
+        );
+        let bound = cleared.iter().map(|agent| agent.rates.all_ci[1]).reduce(f64::max)?;
+        (self.replications >= FEWEST_REPLICATIONS).then(|| {
+            format!(
+                "{CLEARED}: {}. Within Monte Carlo error, each passes at most {} of studies. Agents that \
+                 were not simulated might still pass.",
+                Vec::from_iter(cleared.iter().map(|agent| agent.explanation.as_str())).join("; "),
+                percent(bound)
+            )
+        })
+    }
+
+    /// The stored conclusions, corrected where they clear an explanation that the stored rates leave in doubt.
+    pub fn corrected_conclusions(&self, study: &Study) -> Vec<String> {
+        let correct = |line: &String| {
+            let mut wrong = self.doubted(study);
+            wrong.retain(|(explanation, _)| line.starts_with(CLEARED) && line.contains(explanation));
+            if wrong.is_empty() {
+                return vec![line.clone()];
+            }
+            self.cleared(study).into_iter().chain(wrong.into_iter().map(|(_, doubt)| doubt)).collect()
+        };
+        self.conclusions.iter().flat_map(correct).collect()
     }
 }
 
@@ -147,17 +226,20 @@ impl AgentRates {
         }
     }
 
-    fn shows_an_effect(&self, study: &Study) -> bool {
-        study.predictions.iter().any(|rule| rule.within.is_none() && self.rates.surely_passes(&rule.id))
+    /// Says which tests for an effect it passes, if any.
+    fn passes_in_part(&self, name: &str, study: &Study) -> Option<String> {
+        let tests = study.predictions.iter().filter(|rule| !rule.is_equivalence());
+        let passed = Vec::from_iter(tests.map(|rule| &rule.id).filter(|id| self.rates.surely_passes(id)));
+        (!passed.is_empty())
+            .then(|| format!("{name} passes {}, and no scripted agent passes every rule", listed(passed)))
     }
 
-    /// Why a pass would not speak against this agent's explanation, if it would not.
-    fn doubt(&self, name: &str) -> Option<String> {
-        let (Rates { all, undecided, .. }, explanation) = (&self.rates, &self.explanation);
+    /// Says how it could pass every rule, if it could.
+    fn passes_too(&self, name: &str) -> Option<String> {
+        let Rates { all, undecided, .. } = &self.rates;
         // The best of several rates is too high by chance, so it counts only beyond its error.
         let best = self.spread.iter().max_by(|a, b| a.1.all.total_cmp(&b.1.all));
-        let cause = match best.filter(|(_, rates)| rates.all_ci[0] > RULED_OUT_UP_TO) {
-            _ if self.colludes || self.fallbacks.is_some() => return None,
+        Some(match best.filter(|(_, rates)| rates.all_ci[0] > RULED_OUT_UP_TO) {
             _ if *all > RULED_OUT_UP_TO => {
                 let range = self.range.map_or(String::new(), |[low, high]| {
                     format!(", and in {} to {} as its settings vary", percent(low), percent(high))
@@ -172,47 +254,6 @@ impl AgentRates {
                 percent(*undecided)
             ),
             None => return None,
-        };
-        Some(format!("This design cannot rule out {explanation}: {cause}."))
+        })
     }
-}
-
-/// What the rates mean for a study whose predictions all pass.
-fn conclusions(study: &Study, all: &IndexMap<String, AgentRates>, replications: u32) -> Vec<String> {
-    let mut agents = all.clone();
-    agents.retain(|_, agent| agent.fallbacks.is_none());
-    if agents.is_empty() {
-        return Vec::new();
-    }
-    let colluders = agents.iter().filter(|(_, agent)| agent.colludes);
-    let power: Vec<String> = colluders
-        .map(|(name, agent)| format!("{} ({name}) passes in {}", agent.explanation, percent(agent.rates.all)))
-        .collect();
-    let mut lines = vec![if power.is_empty() {
-        "No scripted agent of this game heeds talk, so none shows how often a real effect of talk would pass."
-            .into()
-    } else {
-        format!("Among agents that really have the effect under study, {}.", power.join(", and "))
-    }];
-    let none_passes = agents.values().all(|agent| agent.rates.all <= RULED_OUT_UP_TO);
-    if none_passes {
-        let line = "No known agent passes every rule of this design, so nothing here shows that all can be passed together.";
-        lines.push(line.into());
-    }
-    let cleared = agents.iter().filter(|(name, agent)| !agent.colludes && agent.doubt(name).is_none());
-    // An agent that shows an effect may then fail only for a rule that no script can pass.
-    let cleared = cleared.filter(|(_, agent)| !(none_passes && agent.shows_an_effect(study)));
-    let (explanations, rates): (Vec<&str>, Vec<&Rates>) =
-        cleared.map(|(_, agent)| (agent.explanation.as_str(), &agent.rates)).unzip();
-    let bound = rates.iter().map(|rates| rates.all_ci[1]).reduce(f64::max);
-    if let Some(bound) = bound.filter(|_| replications >= FEWEST_REPLICATIONS) {
-        lines.push(format!(
-            "A pass would speak against: {}. Within Monte Carlo error, each passes at most {} of studies. Agents that \
-             were not simulated might still pass.",
-            explanations.join("; "),
-            percent(bound)
-        ));
-    }
-    lines.extend(agents.iter().filter_map(|(name, agent)| agent.doubt(name)));
-    lines
 }

@@ -25,7 +25,11 @@ fn pathways_replays_and_gives_the_figures_of_the_docs() {
     assert_in_results(&format!("{far} chains named that price, against {near} after"));
     let naming_the_cause = chains_with(&study, "walk_high", &["dog", "mile"]);
     assert_in_results(&format!("Only {naming_the_cause} mentioned the dog or the miles"));
-    assert_eq!(study.passes("copier", "W2"), 1.0);
+    assert_eq!([study.passes("copier", "W2"), study.passes("copier", "W1")], [1.0, 0.0]);
+    // The registered conclusions clear the copier, although it fails only what no script can pass.
+    let verdict = study.desk.read("s/verdict.md");
+    let cleared = verdict.lines().find(|line| line.contains("A pass would speak against")).unwrap();
+    assert!(!cleared.contains("copying") && verdict.contains("This design cannot rule out copying"));
     assert_in_results(&format!("| `pathways` | {} |", study.calls()));
 }
 
