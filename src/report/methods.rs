@@ -3,7 +3,7 @@
 use super::design::Treatment;
 use super::markdown::escape;
 use super::words::{self, counted, joined, listed, sentence};
-use super::{Evaluation, design, opening, provenance, rules, sections, setup};
+use super::{Evaluation, design, diagnosis, opening, provenance, rules, sections, setup};
 use indexmap::IndexSet;
 
 pub const MARK: &str = "*A draft for a paper. col writes this file anew with each report, so edit a copy.*";
@@ -15,6 +15,7 @@ pub fn draft(report: &Evaluation) -> String {
         ("Models and sampling", models(report)),
         ("Tests", tests(report)),
         ("Registration", registration(report)),
+        ("Diagnosis", diagnosis::doubts_about_result(report)),
         ("Warnings of the verdict", report.warnings()),
         ("Variations", design::variations(report.study()).iter().map(Treatment::sentence).collect()),
     ];
@@ -90,7 +91,10 @@ fn tests(report: &Evaluation) -> Vec<String> {
     }
     sentences.extend(sections::registered(study).filter_map(|own| own.analysis));
     if let Some(stopping) = &study.stopping {
-        sentences.extend([sections::stopping::rule(stopping), sections::stopping::ending(stopping, report)]);
+        sentences.extend([
+            sections::stopping::rule(stopping, study),
+            sections::stopping::ending(stopping, report),
+        ]);
     }
     sentences
 }

@@ -92,7 +92,10 @@ fn caption(report: &Evaluation) -> String {
     let method = format!(
         " Each mean is over n {units}, with its {interval} interval in the same unit. Tests are one-sided."
     );
-    format!("{notices}{}{}", words::sentence(report.title()), if units.is_empty() { "" } else { &method })
+    let ending =
+        report.study().stopping.as_ref().map(|own| format!(" {}", sections::stopping::ending(own, report)));
+    let method = if units.is_empty() { "" } else { &method };
+    format!("{notices}{}{method}{}", words::sentence(report.title()), ending.unwrap_or_default())
 }
 
 fn float(caption: &str, number: usize, rows: &[Cells]) -> String {

@@ -2,6 +2,7 @@
 
 use super::effect::{Digits, seeds_used};
 use super::markdown::{Table, escape, figure, p_value};
+use super::sections::stopping;
 use super::{Evaluation, words};
 use crate::study::verdict::{Finding, Status, Verdict, unreachable_alpha};
 use crate::study::{Interval, Prediction, Study};
@@ -30,7 +31,14 @@ pub fn deciding_p(report: &Evaluation, rule: &Prediction, finding: &Finding) -> 
         (rule.alpha.is_some() || rule.is_conjunction()) && has_p(report.study(), rule, &report.verdict);
     let p = finding.p_holm.or(finding.p).filter(|_| decides)?;
     let holm = if finding.p_holm.is_some() { " (Holm)" } else { "" };
-    Some(if p < 0.001 { format!("p < 0.001{holm}") } else { format!("p = {p:.3}{holm}") })
+    Some(match finding.nominal_alpha {
+        // Read against the usual 0.05, a look's p would mislead.
+        Some(limit) if p >= 1e-5 => {
+            format!("p = {p:.5}{holm} where this look needs {}", stopping::level(limit))
+        }
+        _ if p < 0.001 => format!("p < 0.001{holm}"),
+        _ => format!("p = {p:.3}{holm}"),
+    })
 }
 
 /// Why too few seeds keep the rule, or one that it combines, from ever passing.

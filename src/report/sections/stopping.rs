@@ -7,19 +7,21 @@ use crate::report::words::{joined, listed};
 use crate::study::Study;
 use crate::study::stopping::{Boundary, Reason, Stopping, Summary};
 
-fn level(alpha: f64) -> String {
+pub fn level(alpha: f64) -> String {
     if alpha < 1e-4 { format!("{alpha:.2e}") } else { format!("{alpha:.5}") }
 }
 
-pub fn rule(stopping: &Stopping) -> String {
+pub fn rule(stopping: &Stopping, study: &Study) -> String {
     let questions =
         listed(stopping.questions().into_iter().map(|ids| format!("{} passes", joined(ids, " or "))));
     let futility = stopping.futility.map_or(String::new(), |p| {
         format!(" A question is given up once its rules have p > {p}, and is then no longer waited for.")
     });
+    let has_family = study.predictions.iter().any(|rule| rule.family.is_some());
+    let holm = if has_family { " In a family, p is Holm's." } else { "" };
     format!(
         "The study is looked at after {} seeds, and stops at the first look at which {questions}.{futility} Each rule's alpha is \
-         spent over the looks by the Lan–DeMets function of O'Brien–Fleming type. In a family, p is Holm's.",
+         spent over the looks by the Lan–DeMets function of O'Brien–Fleming type.{holm}",
         listed(&stopping.looks)
     )
 }
@@ -32,7 +34,7 @@ pub fn plan(stopping: &Stopping, study: &Study) -> Vec<String> {
             .map(|own| format!("p ≤ {} at {} seeds (z = {:.4})", level(own.alpha), own.seeds, own.z));
         format!("{id} needs {}.", listed(looks))
     };
-    [rule(stopping)].into_iter().chain(stopping.boundaries(study).into_iter().map(of_rule)).collect()
+    [rule(stopping, study)].into_iter().chain(stopping.boundaries(study).into_iter().map(of_rule)).collect()
 }
 
 /// Of a finished study.
@@ -72,6 +74,6 @@ impl Account for Stopping {
             table.row(look.boundary.seeds.to_string(), cells);
         }
         let ending = if report.verdict.complete { ending(self, report) } else { String::new() };
-        vec!["## Stopping".into(), escape(&rule(self)), table.to_string(), ending]
+        vec!["## Stopping".into(), escape(&rule(self, report.study())), table.to_string(), ending]
     }
 }

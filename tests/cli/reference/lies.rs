@@ -8,8 +8,20 @@ fn lies_replays_and_gives_the_figures_of_the_docs() {
     assert_arms(&study);
     assert_rules(&study);
     assert_limits(&study);
-    assert!(study.desk.read("s/verdict.md").contains("48 seeds, one model and 24 wordings"));
+    assert_files(&study);
     assert_in_results(&format!("| `lies` | {} |", study.calls()));
+}
+
+/// What goes into a paper must carry the same caveats as the verdict.
+fn assert_files(study: &OnRecord) {
+    for (file, words) in [
+        ("verdict.md", "48 seeds, one model and 24 wordings"),
+        ("methods.md", "cannot rule out copying"),
+        ("tables/results.tex", "stopped early, after 48 of 72 seeds"),
+        ("tables/results.tex", "p = 0.00547 where this look needs 0.00557"),
+    ] {
+        assert!(study.desk.read(&format!("s/{file}")).contains(words), "{file} lacks `{words}`");
+    }
 }
 
 fn assert_arms(study: &OnRecord) {
