@@ -2,10 +2,10 @@
 
 use super::{Evaluation, provenance};
 use crate::audit::archive::Played;
-use crate::study::Cell;
 use crate::study::episode::{Call, Purpose};
 use crate::study::influence::TurnAnswer;
 use crate::study::record::table::{PLACE, named, placed};
+use crate::study::{Block, Cell};
 use crate::suite::jsonl::FORMAT_VERSION;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
@@ -75,9 +75,15 @@ pub fn games(report: &Evaluation) -> Lines {
     let metrics = games().flat_map(|(_, outcome)| &outcome.metrics);
     let scalars = metrics.filter(|(_, value)| !value.is_array() && !value.is_object());
     let names: IndexSet<&str> = scalars.map(|(name, _)| name.as_str()).collect();
-    let columns = Vec::from_iter(once("n_rounds").chain(names.iter().copied()));
+    let study = report.study();
+    // It is the unit of analysis. A study's own metric keeps the name.
+    let variation = Some("variation").filter(|name| study.wordings() > 0 && !names.contains(name));
+    let columns = Vec::from_iter(once("n_rounds").chain(names.iter().copied()).chain(variation));
     let rows = games().filter(|(cell, _)| report.evidence().game(cell).is_some()).map(|(cell, outcome)| {
         let values = names.iter().map(|name| json!(outcome.metrics.get(*name)));
+        let is_varied = cell.block == Block::Main;
+        let values =
+            values.chain(variation.map(|_| json!(is_varied.then(|| study.wording_of(cell.seed) + 1))));
         placed(cell, report.stored.registration.stub, once(json!(outcome.rounds)).chain(values))
     });
     let mut table = Lines::header(&columns);

@@ -100,6 +100,9 @@ fn blocks_take_the_variations_in_turn_and_each_is_one_observation() {
     assert!((found["by_variation"][0].as_f64().unwrap() - first / 4.0).abs() < 1e-12);
     assert_eq!(found["n"], Value::from(3));
     assert!(desk.read("s/verdict.md").contains("## Variations"));
+    for game in desk.rows("s/tables/games.jsonl") {
+        assert_eq!(game["variation"], (game["seed"].as_u64().unwrap() - 100) / 2 % 3 + 1);
+    }
     desk.col("verify --out s", 0);
     desk.col("diagnose s.yaml --replications 2", 0);
     desk.col("plan --out s", 0).says("more variations in proportion");
