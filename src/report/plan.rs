@@ -333,7 +333,13 @@ impl<'a> Plan<'a> {
                 format!("Confirm on fresh seeds: col register STUDY --seeds N --seed-base {base} --out NEW")
             }
         };
-        let parts = [method, self.table(), words::joined(notes, "\n"), next];
+        let model = self.pilot.stored.registration.overrides.model.as_ref().map(|model| {
+            format!(
+                "These sizes are for {}, so give --model again, and the pilot's other flags.",
+                escape(model)
+            )
+        });
+        let parts = [method, self.table(), words::joined(notes, "\n"), model.unwrap_or_default(), next];
         words::joined(warnings.chain(parts).filter(|part| !part.is_empty()), "\n\n")
     }
 }

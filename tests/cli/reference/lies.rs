@@ -9,6 +9,7 @@ fn lies_replays_and_gives_the_figures_of_the_docs() {
     assert_rules(&study);
     assert_limits(&study);
     assert_files(&study);
+    study.desk.col("plan --out s", 0).says("for HuggingFaceTB/SmolLM2-1.7B-Instruct, so give --model again");
     assert_in_results(&format!("| `lies` | {} |", study.calls()));
 }
 
