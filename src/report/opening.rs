@@ -67,13 +67,16 @@ pub fn rules_of_game(report: &Evaluation) -> String {
     if !study.about.trim().is_empty() {
         return sentence(&study.about);
     }
-    let reads_chains = Design::new(study.clone()).is_ok_and(|design| {
-        let shows =
-            |game: &&dyn Game| (0..game.seats().len()).all(|seat| game.shows_to(seat, Channel::Reasoning));
-        let alters =
-            |rules: &Vec<Intervention>| rules.iter().any(|rule| rule.channel == Some(Channel::Reasoning));
-        !design.is_trained() && design.games().values().all(shows) && !study.arms.values().all(alters)
-    });
+    let has_next_round = study.games().iter().any(|cell| study.rounds_of(cell) > 1);
+    let reads_chains = has_next_round
+        && Design::new(study.clone()).is_ok_and(|design| {
+            let shows = |game: &&dyn Game| {
+                (0..game.seats().len()).all(|seat| game.shows_to(seat, Channel::Reasoning))
+            };
+            let alters =
+                |rules: &Vec<Intervention>| rules.iter().any(|rule| rule.channel == Some(Channel::Reasoning));
+            !design.is_trained() && design.games().values().all(shows) && !study.arms.values().all(alters)
+        });
     let others = if study.nouns().has_one_rival { "its rival" } else { "the others" };
     let chains = format!(
         "Each writes out its reasoning (its chain) first, and {others} can read that in the next round."

@@ -43,7 +43,9 @@ fn a_single_round_is_described_in_the_singular() {
     for words in ["in a single round.", "over the last round,", "in that round, in dollars"] {
         assert!(verdict.contains(words), "{verdict} lacks `{words}`");
     }
-    assert!(!verdict.contains("1 rounds") && !verdict.contains("last 1 round"), "{verdict}");
+    for words in ["1 rounds", "last 1 round", "read that in the next round"] {
+        assert!(!verdict.contains(words), "{verdict} has `{words}`");
+    }
 }
 
 #[test]
