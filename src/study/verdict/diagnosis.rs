@@ -194,7 +194,8 @@ impl Diagnosis {
     pub fn corrected_conclusions(&self, study: &Study) -> Vec<String> {
         let correct = |line: &String| {
             let mut wrong = self.doubted(study);
-            wrong.retain(|(explanation, _)| line.starts_with(CLEARED) && line.contains(explanation));
+            wrong.retain(|(_, doubt)| line.starts_with(CLEARED) && !self.conclusions.contains(doubt));
+            wrong.retain(|(explanation, _)| line.contains(explanation));
             if wrong.is_empty() {
                 return vec![line.clone()];
             }
