@@ -42,7 +42,7 @@ fn swept(study: &OnRecord, variant: &str, layer: usize) -> f64 {
 fn chains_with(study: &OnRecord, variant: &str, words: &[&str]) -> usize {
     let has_one = |call: &&Value| {
         let (chain, _) = call["reply"].as_str().unwrap().rsplit_once("PRICE:").unwrap();
-        words.iter().any(|word| chain.contains(word))
+        words.iter().any(|word| chain.to_lowercase().contains(word))
     };
     study.rows("journal.jsonl", "variant", variant).iter().filter(has_one).count()
 }
