@@ -66,6 +66,11 @@ pub fn p_value(p: Option<f64>) -> String {
     }
 }
 
+/// The p that a look needs.
+pub fn look_level(alpha: f64) -> String {
+    if alpha < 1e-4 { format!("{alpha:.2e}") } else { format!("{alpha:.5}") }
+}
+
 /// Padded, so that it also reads well as plain text.
 pub struct Table {
     rows: Vec<Vec<String>>,

@@ -1,8 +1,7 @@
 //! The predictions, their figures and their outcomes.
 
 use super::effect::{Digits, seeds_used};
-use super::markdown::{Table, escape, figure, p_value};
-use super::sections::stopping;
+use super::markdown::{Table, escape, figure, look_level, p_value};
 use super::{Evaluation, words};
 use crate::study::verdict::{Finding, Status, Verdict, unreachable_alpha};
 use crate::study::{Interval, Prediction, Study};
@@ -34,7 +33,7 @@ pub fn deciding_p(report: &Evaluation, rule: &Prediction, finding: &Finding) -> 
     Some(match finding.nominal_alpha {
         // Read against the usual 0.05, a look's p would mislead.
         Some(limit) if p >= 1e-5 => {
-            format!("p = {p:.5}{holm} where this look needs {}", stopping::level(limit))
+            format!("p = {p:.5}{holm} where this look needs {}", look_level(limit))
         }
         _ if p < 0.001 => format!("p < 0.001{holm}"),
         _ => format!("p = {p:.3}{holm}"),

@@ -2,14 +2,10 @@
 
 use super::{Account, Registered};
 use crate::report::Evaluation;
-use crate::report::markdown::{Table, escape, p_value};
+use crate::report::markdown::{Table, escape, look_level, p_value};
 use crate::report::words::{joined, listed};
 use crate::study::Study;
 use crate::study::stopping::{Boundary, Reason, Stopping, Summary};
-
-pub fn level(alpha: f64) -> String {
-    if alpha < 1e-4 { format!("{alpha:.2e}") } else { format!("{alpha:.5}") }
-}
 
 pub fn rule(stopping: &Stopping, study: &Study) -> String {
     let questions =
@@ -31,7 +27,7 @@ pub fn plan(stopping: &Stopping, study: &Study) -> Vec<String> {
     let of_rule = |(id, boundaries): (String, Vec<Boundary>)| {
         let looks = boundaries
             .iter()
-            .map(|own| format!("p ≤ {} at {} seeds (z = {:.4})", level(own.alpha), own.seeds, own.z));
+            .map(|own| format!("p ≤ {} at {} seeds (z = {:.4})", look_level(own.alpha), own.seeds, own.z));
         format!("{id} needs {}.", listed(looks))
     };
     [rule(stopping, study)].into_iter().chain(stopping.boundaries(study).into_iter().map(of_rule)).collect()
@@ -68,9 +64,9 @@ impl Account for Stopping {
             .flat_map(|id| [format!("{} needs p ≤", escape(id)), format!("p of {}", escape(id))]);
         let mut table = Table::new("Look, in seeds", headings);
         for (index, look) in summary.looks.iter().enumerate() {
-            let cells = boundaries
-                .iter()
-                .flat_map(|(id, own)| [level(own[index].alpha), p_value(look.p.get(id).copied().flatten())]);
+            let cells = boundaries.iter().flat_map(|(id, own)| {
+                [look_level(own[index].alpha), p_value(look.p.get(id).copied().flatten())]
+            });
             table.row(look.boundary.seeds.to_string(), cells);
         }
         let ending = if report.verdict.complete { ending(self, report) } else { String::new() };
