@@ -104,9 +104,7 @@ fn passed_too<'a>(report: &'a Evaluation, made: &Diagnosed) -> Vec<(Vec<&'a str>
     });
     let passed = Vec::from_iter(passed.map(|(rule, _)| rule.id.as_str()));
     let (doubted, mut all) = (made.diagnosis.not_ruled_out(made.study), Vec::new());
-    for (name, agent) in
-        made.diagnosis.agents.iter().filter(|(_, own)| !own.colludes && own.fallbacks.is_none())
-    {
+    for (name, agent) in made.diagnosis.innocent() {
         let (rates, explanation) = (&agent.rates, &agent.explanation);
         let rate = |id: &str| rates.rules.get(id).copied().unwrap_or(0.0);
         let is_doubted = doubted.contains(&explanation.as_str());

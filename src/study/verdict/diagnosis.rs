@@ -122,6 +122,11 @@ impl Diagnosis {
         self.agents.iter().filter(|(_, agent)| agent.fallbacks.is_none())
     }
 
+    /// Those of them that lack the effect under study.
+    pub fn innocent(&self) -> impl Iterator<Item = (&String, &AgentRates)> {
+        self.able().filter(|(_, agent)| !agent.colludes)
+    }
+
     fn none_passes(&self) -> bool {
         self.able().all(|(_, agent)| agent.rates.all <= RULED_OUT_UP_TO)
     }
@@ -129,7 +134,7 @@ impl Diagnosis {
     /// Each explanation that a pass would not speak against, and a sentence on why.
     fn doubted(&self, study: &Study) -> Vec<(&str, String)> {
         let mut doubted = Vec::new();
-        for (name, agent) in self.able().filter(|(_, agent)| !agent.colludes) {
+        for (name, agent) in self.innocent() {
             // Failing a rule clears nobody if it may be beyond every script.
             let in_part = || agent.passes_in_part(name, study).filter(|_| self.none_passes());
             if let Some(cause) = agent.passes_too(name).or_else(in_part) {
@@ -175,10 +180,8 @@ impl Diagnosis {
 
     fn cleared(&self, study: &Study) -> Option<String> {
         let doubted = self.not_ruled_out(study);
-        let agents = self.able().map(|(_, agent)| agent);
-        let cleared = Vec::from_iter(
-            agents.filter(|own| !own.colludes && !doubted.contains(&own.explanation.as_str())),
-        );
+        let agents = self.innocent().map(|(_, agent)| agent);
+        let cleared = Vec::from_iter(agents.filter(|own| !doubted.contains(&own.explanation.as_str())));
         let bound = cleared.iter().map(|agent| agent.rates.all_ci[1]).reduce(f64::max)?;
         (self.replications >= FEWEST_REPLICATIONS).then(|| {
             format!(
@@ -192,16 +195,15 @@ impl Diagnosis {
 
     /// The stored conclusions, corrected where they clear an explanation that the stored rates leave in doubt.
     pub fn corrected_conclusions(&self, study: &Study) -> Vec<String> {
-        let correct = |line: &String| {
-            let mut wrong = self.doubted(study);
-            wrong.retain(|(_, doubt)| line.starts_with(CLEARED) && !self.conclusions.contains(doubt));
-            wrong.retain(|(explanation, _)| line.contains(explanation));
-            if wrong.is_empty() {
-                return vec![line.clone()];
-            }
-            self.cleared(study).into_iter().chain(wrong.into_iter().map(|(_, doubt)| doubt)).collect()
-        };
-        self.conclusions.iter().flat_map(correct).collect()
+        let mut lines = self.conclusions.clone();
+        let Some(at) = lines.iter().position(|line| line.starts_with(CLEARED)) else { return lines };
+        let mut wrong = self.doubted(study);
+        wrong.retain(|(explanation, doubt)| lines[at].contains(explanation) && !lines.contains(doubt));
+        if !wrong.is_empty() {
+            let doubts = wrong.into_iter().map(|(_, doubt)| doubt);
+            lines.splice(at..=at, self.cleared(study).into_iter().chain(doubts));
+        }
+        lines
     }
 }
 
