@@ -39,7 +39,7 @@ fn design(report: &Evaluation) -> Vec<String> {
     let study = report.study();
     let mut sentences = vec![format!(
         "Each treatment was played on the same {}, which fix the random draws, for {} in all. {}",
-        counted(study.seeds.count as usize, "seed"),
+        counted(study.seeds.count, "seed"),
         counted(study.cells(study.seeds).len(), "game"),
         setup::seeds(study)
     )];
@@ -47,7 +47,7 @@ fn design(report: &Evaluation) -> Vec<String> {
         format!(
             "From round {} on, each game was played {} with fresh random draws (the fork), and a seed's value is their mean.",
             fork.round,
-            counted(fork.replicates as usize, "time")
+            counted(fork.replicates, "time")
         )
     }));
     sentences.extend(design::treatments(study).iter().map(Treatment::sentence));

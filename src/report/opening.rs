@@ -99,7 +99,7 @@ fn game(report: &Evaluation) -> String {
         false => listed(players),
     };
     let each = if study.groups().len() > 1 { " for each treatment" } else { "" };
-    let seeds = counted(study.seeds.count as usize, "seed");
+    let seeds = counted(study.seeds.count, "seed");
     let played =
         format!("It is played by {who}, on {seeds}{each}; a seed is one run, with its own random draws.");
     let again = study
@@ -120,7 +120,7 @@ fn fate(report: &Evaluation, (rule, finding): Rule) -> String {
     match finding.status {
         Status::Pass => "passed".into(),
         Status::Fail if rules::cannot_pass(report.study(), rule).is_some() => {
-            format!("failed, as it had to with only {}", counted(report.study().seeds.count as usize, "seed"))
+            format!("failed, as it had to with only {}", counted(report.study().seeds.count, "seed"))
         }
         Status::Fail => "failed".into(),
         _ => "could not be decided".into(),
@@ -249,6 +249,6 @@ fn scope(report: &Evaluation, rule: Option<&Prediction>) -> String {
         .into_iter()
         .flatten()
         .filter(|_| models > 0);
-    let basis = listed(std::iter::once(counted(study.seeds.count as usize, "seed")).chain(of_models));
+    let basis = listed(std::iter::once(counted(study.seeds.count, "seed")).chain(of_models));
     spaced([asks_again.then(|| single.into()), Some(format!("The result rests on {basis}."))])
 }

@@ -18,9 +18,8 @@ use indexmap::IndexSet;
 
 /// Which turns are asked again, and how.
 fn method(influence: &Influence) -> String {
-    let how_many = influence
-        .turns
-        .map_or("Turns".into(), |turns| format!("Up to {}", words::counted(turns as usize, "turn")));
+    let how_many =
+        influence.turns.map_or("Turns".into(), |turns| format!("Up to {}", words::counted(turns, "turn")));
     let whose = influence.seat.as_ref().map_or(String::new(), |seat| format!(" of {seat}"));
     let rounds = words::rounds(&influence.rounds).map_or(String::new(), |rounds| format!(", {rounds},"));
     let who = if influence.samples.is_some() { "A local model, if one plays," } else { "The model" };

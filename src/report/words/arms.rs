@@ -228,7 +228,7 @@ fn forced(force: &Force) -> String {
         Force::Steps(0) => "held at its own choice".into(),
         Force::Steps(steps) => format!(
             "forced {} {} its own choice (fewer near either end of the allowed range, and none at an end)",
-            counted(steps.unsigned_abs() as usize, "step"),
+            counted(steps.unsigned_abs(), "step"),
             if *steps < 0 { "below" } else { "above" }
         ),
         Force::Number(number) => format!("forced to {number}"),
